@@ -17,15 +17,8 @@ from orebody.clusters.distances import (
     take_point,
 )
 from orebody.clusters.division import Division, dissolve_run, split_run
-from orebody.clusters.lanes import (
-    WIDTH,
-    aligned,
-    choose,
-    load,
-    spread,
-    store,
-    total_of,
-)
+from orebody.clusters.lanes import WIDTH, choose, load, spread, store, total_of
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import popcount, stopped
 from orebody.runtime.pool import Pool

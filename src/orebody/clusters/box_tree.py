@@ -24,7 +24,6 @@ from orebody.clusters.distances import (
 from orebody.clusters.lanes import (
     WIDTH,
     Lanes,
-    aligned,
     block_count,
     choose,
     first_lane,
@@ -36,6 +35,7 @@ from orebody.clusters.lanes import (
     store,
 )
 from orebody.clusters.spatial_order import spatial_order
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.pool import Pool
 

@@ -18,7 +18,8 @@ from orebody.clusters.distances import (
     take_point,
     to_blocks,
 )
-from orebody.clusters.lanes import WIDTH, aligned, choose, first_lane, least, load, spread
+from orebody.clusters.lanes import WIDTH, choose, first_lane, least, load, spread
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool

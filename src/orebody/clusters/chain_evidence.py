@@ -11,7 +11,7 @@ from scipy.special import gammaln, logsumexp
 
 from orebody.clusters.chain_walks import Chains, Counts
 from orebody.clusters.transitions import Transitions
-from orebody.data.events import owners_of
+from orebody.runtime.arrays import owners_of
 from orebody.runtime.compiling import Array
 
 _PRIOR_STRENGTHS = 4.0 ** np.arange(-1, 10)

@@ -8,7 +8,7 @@ from orebody.clusters.em import Sums, select_clusters
 from orebody.clusters.floors import floored_shares
 from orebody.clusters.memberships import NEGLIGIBLE, Verdicts
 from orebody.clusters.transitions import Links, Transitions, Walks
-from orebody.data.events import owners_of
+from orebody.runtime.arrays import owners_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from orebody.clusters.chain_walks import Chains
 from orebody.clusters.profile import share_of
 from orebody.clusters.transitions import Transitions, Walks
-from orebody.data.events import joined_ranges, owners_of
+from orebody.runtime.arrays import joined_ranges, owners_of
 from orebody.runtime.compiling import Array
 
 _BLOCK_CELLS = 1 << 20

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from orebody.clusters.em import Sums, add_up
-from orebody.clusters.lanes import WIDTH, Lanes, aligned, load, spread, store
+from orebody.clusters.lanes import WIDTH, Lanes, load, spread, store
 from orebody.clusters.memberships import Totals, Verdicts, from_lanes, increase, to_lanes, weigh
 from orebody.clusters.transitions import Links, Transitions, Walks
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool

@@ -18,7 +18,6 @@ from orebody.clusters.division import Division, dissolve_run, split_run
 from orebody.clusters.lanes import (
     WIDTH,
     Lanes,
-    aligned,
     choose,
     greater,
     greatest,
@@ -27,6 +26,7 @@ from orebody.clusters.lanes import (
     store,
     total_of,
 )
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool

@@ -17,7 +17,6 @@ import numpy as np
 from orebody.clusters.lanes import (
     WIDTH,
     Lanes,
-    aligned,
     block_count,
     choose,
     first_lane,
@@ -29,6 +28,7 @@ from orebody.clusters.lanes import (
     square_root,
     store,
 )
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool

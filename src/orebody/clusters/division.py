@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from orebody.clusters.dendrogram import Merges
-from orebody.clusters.lanes import WIDTH, aligned, block_count
+from orebody.clusters.lanes import WIDTH, block_count
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, step
 
 

@@ -8,41 +8,25 @@ that loop keep its totals in vector registers, on any processor, and still read 
   sets no bit, not even for `!=`.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from orebody.runtime.compiling import Array
-
 WIDTH = 16
 Lanes = Any
 """Stands for the compiled type in annotations."""
 
-_CACHE_LINE = 64
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
 def block_count(n_items: int) -> int:
     """How many blocks of `WIDTH` hold that many items."""
     return -(-n_items // WIDTH)
-
-
-def aligned(*shape: int, fill: float | None = None) -> Array:
-    """A float array that starts on a cache line, so that no load of lanes straddles two."""
-    size = math.prod(shape)
-    space = np.empty(size + _CACHE_LINE // 8)
-    start = -space.ctypes.data % _CACHE_LINE // 8
-    array = space[start : start + size].reshape(shape)
-    if fill is not None:
-        array.fill(fill)
-    return array
 
 
 class _LanesType(types.Type):

@@ -14,7 +14,6 @@ from orebody.clusters.lanes import (
     WIDTH,
     Lanes,
     add_square,
-    aligned,
     choose,
     greater,
     lesser,
@@ -23,6 +22,7 @@ from orebody.clusters.lanes import (
     square_root,
     store,
 )
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import prefetch, stopped
 from orebody.runtime.pool import Pool

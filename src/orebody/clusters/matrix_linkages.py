@@ -14,7 +14,8 @@ import numpy as np
 
 from orebody.clusters.dendrogram import Merges, is_in_chain
 from orebody.clusters.distances import fill_distances, first_least, to_blocks
-from orebody.clusters.lanes import WIDTH, aligned, block_count
+from orebody.clusters.lanes import WIDTH, block_count
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from orebody.clusters.lanes import WIDTH, Lanes, aligned, block_count, load, store
+from orebody.clusters.lanes import WIDTH, Lanes, block_count, load, store
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, step
 
 NEGLIGIBLE = -40.0

@@ -13,8 +13,8 @@ from orebody.clusters.floors import floored_shares
 from orebody.clusters.mixture_rows import Components, MixedRows, Statistics
 from orebody.clusters.point_clusterer import sample_rows
 from orebody.clusters.seeding import spread_out_rows
-from orebody.data.events import offsets_of
 from orebody.data.table import Table
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
 from orebody.runtime.state import State, require

@@ -8,8 +8,9 @@ import numpy as np
 
 from orebody.clusters.distances import spans
 from orebody.clusters.em import Sums, add_up
-from orebody.clusters.lanes import WIDTH, add_square, aligned, greater, load, spread, store
+from orebody.clusters.lanes import WIDTH, add_square, greater, load, spread, store
 from orebody.clusters.memberships import Totals, Verdicts, from_lanes, increase, to_lanes, weigh
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool

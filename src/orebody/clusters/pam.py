@@ -20,7 +20,6 @@ from orebody.clusters.distances import (
 from orebody.clusters.lanes import (
     WIDTH,
     Lanes,
-    aligned,
     block_count,
     choose,
     first_lane,
@@ -31,6 +30,7 @@ from orebody.clusters.lanes import (
     spread,
     store,
 )
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool

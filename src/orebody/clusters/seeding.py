@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from orebody.clusters.distances import distances
-from orebody.clusters.lanes import WIDTH, aligned, lesser, load, store, total_of
+from orebody.clusters.lanes import WIDTH, lesser, load, store, total_of
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 

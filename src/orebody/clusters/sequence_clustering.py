@@ -13,9 +13,9 @@ from orebody.clusters.profile import Profile, share_of
 from orebody.clusters.sequence_profile import profile_sequences
 from orebody.clusters.soft_clusterer import SoftClusterer
 from orebody.clusters.transitions import Links, Transitions, Walks
-from orebody.data.events import offsets_of
 from orebody.data.item_lists import codes_in
 from orebody.data.sequences import Sequences
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, counted, warn
 from orebody.runtime.limits import whole_number

@@ -15,8 +15,8 @@ from orebody.clusters.profile import (
     shares_in_and_out,
 )
 from orebody.clusters.table_profile import moments_of
-from orebody.data.events import owners_of
 from orebody.data.table_columns import Column
+from orebody.runtime.arrays import owners_of
 from orebody.runtime.compiling import Array
 
 _LEAST_LEAD = 0.05

@@ -21,7 +21,6 @@ from orebody.clusters.distances import lanes_in_use, raw_distances, spans
 from orebody.clusters.lanes import (
     WIDTH,
     Lanes,
-    aligned,
     choose,
     first_lane,
     greater,
@@ -31,6 +30,7 @@ from orebody.clusters.lanes import (
     spread,
     store,
 )
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool

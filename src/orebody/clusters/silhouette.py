@@ -3,7 +3,8 @@
 import numpy as np
 
 from orebody.clusters.distances import distances, spans, to_blocks
-from orebody.clusters.lanes import WIDTH, aligned, load, store
+from orebody.clusters.lanes import WIDTH, load, store
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool

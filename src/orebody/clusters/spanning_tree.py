@@ -29,7 +29,6 @@ from orebody.clusters.dendrogram import Merges
 from orebody.clusters.distances import from_raw, spans
 from orebody.clusters.lanes import (
     WIDTH,
-    aligned,
     choose,
     first_lane,
     greater,
@@ -47,6 +46,7 @@ from orebody.clusters.shortlists import (
     widest_limit,
 )
 from orebody.clusters.union_find import find_root
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import popcount, stopped
 from orebody.runtime.pool import Pool

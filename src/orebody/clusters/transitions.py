@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from orebody.data.events import Events, offsets_of, owners_of
+from orebody.data.events import Events
+from orebody.runtime.arrays import offsets_of, owners_of
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from orebody.runtime.arrays import joined_ranges, offsets_of, owners_of
+
 
 class Events(NamedTuple):
     """Every event of every sequence, end to end. The arrays are writable, for Numba's sake."""
@@ -53,34 +55,6 @@ class Events(NamedTuple):
         return self._replace(item_offsets=item_offsets, codes=codes.compress(kept).view(np.uint32))
 
 
-def offsets_of(lengths: NDArray[Any]) -> NDArray[np.int64]:
-    """Where each of some runs starts when they are laid end to end, and where the last ends."""
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
-
-
-def owners_of(offsets: NDArray[Any]) -> NDArray[np.int32]:
-    """For each position, the number of the run that holds it.
-
-    >>> owners_of(np.array([0, 2, 2, 3])).tolist()
-    [0, 0, 2]
-    """
-    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
-
-
-def joined_ranges(
-    begins: NDArray[Any], ends: NDArray[Any]
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The offsets and the members of some ranges, laid end to end.
-
-    >>> [part.tolist() for part in joined_ranges(np.array([5, 1]), np.array([7, 2]))]
-    [[0, 2, 3], [5, 6, 1]]
-    """
-    offsets = offsets_of(ends - begins)
-    return offsets, np.arange(offsets[-1]) + np.repeat(begins - offsets[:-1], ends - begins)
-
-
 def tidy_events(
     n_sequences: int,
     sequences: NDArray[Any],
@@ -108,15 +82,6 @@ def tidy_events(
         offsets_of(np.bincount(pairs >> 32, minlength=is_new.sum())),
         pairs.astype(np.uint32),
     )
-
-
-def positions_in(offsets: NDArray[Any]) -> NDArray[np.int64]:
-    """For each position, its place in its own run.
-
-    >>> positions_in(np.array([0, 2, 2, 5])).tolist()
-    [0, 1, 0, 1, 2]
-    """
-    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 
 
 def as_lists(values: pl.Series, offsets: NDArray[Any]) -> pl.Series:

@@ -12,7 +12,7 @@ from orebody.data.baskets import Baskets
 from orebody.data.cells import tidy
 from orebody.data.clock import MOST_TICKS, Clock
 from orebody.data.durations import Length, parse_duration
-from orebody.data.events import Events, as_lists, offsets_of, owners_of, positions_in, tidy_events
+from orebody.data.events import Events, as_lists, tidy_events
 from orebody.data.files import FilePath
 from orebody.data.frames import as_pandas, as_polars, find_column, one_or_many
 from orebody.data.inference import TypeReader
@@ -22,6 +22,7 @@ from orebody.data.reading import read_columns
 from orebody.data.sequence_files import read_listing
 from orebody.data.sequence_lists import Listing, listing_of_lists, listing_of_strings
 from orebody.data.sources import open_source
+from orebody.runtime.arrays import offsets_of, owners_of, positions_in
 from orebody.runtime.errors import InputError, check_choice, counted, did_you_mean, notes, warn
 
 if TYPE_CHECKING:

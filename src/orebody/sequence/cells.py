@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.data.events import Events, joined_ranges, offsets_of
+from orebody.data.events import Events
+from orebody.runtime.arrays import joined_ranges, offsets_of
 from orebody.runtime.compiling import Array, kernel
 from orebody.runtime.errors import InputError
 from orebody.sequence.timeline import Timeline

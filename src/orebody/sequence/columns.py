@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orebody.data.events import as_lists, offsets_of, owners_of
+from orebody.data.events import as_lists
 from orebody.data.item_lists import ListWriter, coded_sets
+from orebody.runtime.arrays import offsets_of, owners_of
 from orebody.runtime.compiling import Array, kernel
 from orebody.runtime.pool import Pool
 from orebody.sequence.tree import JOINS, stable_order

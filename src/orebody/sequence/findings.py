@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from orebody.data.durations import Duration, parse_duration
-from orebody.data.events import joined_ranges, offsets_of
 from orebody.data.item_lists import ListWriter
 from orebody.data.sequences import Sequences
 from orebody.results import Findings
+from orebody.runtime.arrays import joined_ranges, offsets_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError
 from orebody.runtime.limits import DEFAULT_LIMIT, too_many, whole_number

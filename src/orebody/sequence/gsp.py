@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.data.events import joined_ranges
+from orebody.runtime.arrays import joined_ranges
 from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
 from orebody.sequence.deletions import find_shorter

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from orebody.data.events import Events, as_lists, joined_ranges, offsets_of
+from orebody.data.events import Events, as_lists
 from orebody.data.item_lists import ListWriter
+from orebody.runtime.arrays import joined_ranges, offsets_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
 from orebody.sequence.columns import Shapes, last_items, pattern_column, shortest_first

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.data.events import Events, offsets_of
+from orebody.data.events import Events
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array, kernel
 
 UNLIMITED = 2**63 - 1

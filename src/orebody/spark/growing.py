@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orebody.data.events import offsets_of
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import TooManyResults
 from orebody.spark import shards

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from orebody.data.events import offsets_of
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array, kernel
 from orebody.spark.shards import narrow
 from orebody.spark.stand_ins import Marginal, stand_ins

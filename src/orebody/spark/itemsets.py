@@ -26,8 +26,8 @@ from orebody.association.search.replay import Levels, measure, replay
 from orebody.association.search.trace import Goal, Stats, Trace
 from orebody.association.source import Algorithm, Source
 from orebody.data.baskets import Baskets
-from orebody.data.events import joined_ranges, offsets_of, owners_of
 from orebody.data.item_lists import CodedSets, codes_in
+from orebody.runtime.arrays import joined_ranges, offsets_of, owners_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
 from orebody.spark import shards

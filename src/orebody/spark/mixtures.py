@@ -27,7 +27,8 @@ from orebody.clusters.mixture_family import Layout, MixtureFamily
 from orebody.clusters.mixture_rows import MixedRows
 from orebody.clusters.soft_clusterer import SoftClusterer
 from orebody.clusters.transitions import Links, Transitions, Walks
-from orebody.data.events import Events, offsets_of
+from orebody.data.events import Events
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, counted, notes, warn
 from orebody.runtime.limits import number_between, whole_number

@@ -15,7 +15,8 @@ from pyspark.sql import DataFrame
 
 from orebody import sequence
 from orebody.data.durations import Length
-from orebody.data.events import Events, offsets_of, positions_in
+from orebody.data.events import Events
+from orebody.runtime.arrays import offsets_of, positions_in
 from orebody.runtime.compiling import Array
 from orebody.runtime.limits import too_many
 from orebody.runtime.pool import Pool

@@ -10,8 +10,9 @@ from pyspark.sql.types import FractionalType, StringType, TimestampType
 
 from orebody.data.clock import Clock
 from orebody.data.durations import Duration, Length, parse_duration
-from orebody.data.events import Events, offsets_of, positions_in, tidy_events
+from orebody.data.events import Events, tidy_events
 from orebody.data.item_lists import codes_in
+from orebody.runtime.arrays import offsets_of, positions_in
 from orebody.runtime.errors import InputError
 from orebody.sequence.job import item_counts
 from orebody.spark.frames import numbered

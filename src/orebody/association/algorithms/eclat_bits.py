@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.association.search.bitsets import LANES, aligned_words, and_count, words_for
+from orebody.association.search.bitsets import LANES, and_count, words_for
 from orebody.association.search.log import (
     ALL,
     Log,
@@ -21,6 +21,7 @@ from orebody.association.search.log import (
     settle,
 )
 from orebody.association.search.projection import COLUMN, set_column, sort_by_count
+from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, signed, step
 from orebody.runtime.intrinsics import lowest_bit, popcount
 
@@ -58,7 +59,7 @@ class BitStack(NamedTuple):
 def new_bit_stack(n_items: int, room: int, looks_ahead: bool) -> BitStack:
     frames = np.zeros(n_items + 2, FRAME)
     columns = np.empty(room // 8 + n_items, COLUMN)
-    return BitStack(frames, columns, aligned_words(room), looks_ahead)
+    return BitStack(frames, columns, aligned(room, dtype=np.uint64), looks_ahead)
 
 
 @step

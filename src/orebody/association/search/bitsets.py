@@ -5,13 +5,12 @@ Numba's own loop is tuned for long arrays, and is slower on the few words of a t
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from orebody.runtime.compiling import Array, step
+from orebody.runtime.compiling import step
 
 LANES = 8
 """Every bitset is a whole number of vectors of so many words."""
@@ -22,12 +21,6 @@ _VECTOR = ir.VectorType(ir.IntType(64), LANES)
 def words_for(n_rows: int) -> int:
     """The length of a bitset."""
     return (n_rows + 64 * LANES - 1) // (64 * LANES) * LANES
-
-
-def aligned_words(size: int) -> Array:
-    """A buffer in which no vector straddles two cache lines."""
-    words = np.empty(size + LANES, np.uint64)
-    return words[-words.ctypes.data // 8 % LANES :][:size]
 
 
 @intrinsic
