@@ -17,7 +17,7 @@ from orebody.clusters import Profile as Profile
 from orebody.clusters import SequenceClustering as SequenceClustering
 from orebody.clusters import group_columns as group_columns
 from orebody.data.baskets import Baskets as Baskets
-from orebody.data.reading import read_table as read_table
+from orebody.data.reading.tables import read_table as read_table
 from orebody.data.sequences import Sequences as Sequences
 from orebody.evaluation import Evaluation as Evaluation
 from orebody.evaluation import evaluate as evaluate

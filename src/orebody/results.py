@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import polars as pl
 
 from orebody.data.frames import as_pandas
-from orebody.data.where import matching_rows
+from orebody.data.reading.where import matching_rows
 from orebody.runtime.errors import InputError, counted, did_you_mean
 from orebody.runtime.limits import whole_number
 from orebody.runtime.state import State

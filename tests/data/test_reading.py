@@ -8,7 +8,7 @@ import xlsxwriter
 
 import orebody as ob
 from orebody.data import files
-from orebody.data.reading import read_columns, read_for_model
+from orebody.data.reading.tables import read_columns, read_for_model
 from tests.data.files import write, write_workbook
 
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from orebody import InputError
-from orebody.data.where import matching_rows
+from orebody.data.reading.where import matching_rows
 
 SALES = pl.DataFrame(
     {

@@ -10,7 +10,7 @@ import polars as pl
 
 from orebody.association.search.ranking import NEVER, Census
 from orebody.data.item_lists import codes_in, known_codes
-from orebody.data.reading import ReadOptions, read_table
+from orebody.data.reading.tables import ReadOptions, read_table
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, counted, did_you_mean
 from orebody.runtime.limits import count_for_support, whole_number

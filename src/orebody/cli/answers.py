@@ -3,7 +3,7 @@
 import polars as pl
 
 from orebody.cli.outputs import Outputs
-from orebody.data.reading import InputRows
+from orebody.data.reading.tables import InputRows
 from orebody.runtime.errors import notes
 
 

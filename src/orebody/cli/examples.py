@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from orebody.data.cells import without_missing
+from orebody.data.cells.text import without_missing
 from orebody.data.frames import find_column, find_columns, listed, pick
 from orebody.data.identifiers import is_identifier, is_whole, without_identifiers
 from orebody.evaluation.leaks import leaking_columns

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from orebody.data.options import COLUMN_TYPES, ReadOptions
+from orebody.data.reading.options import COLUMN_TYPES, ReadOptions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,7 +33,7 @@ class Input:
         return self.path is not None or bool(self.options.get("database"))
 
     def read_table(self) -> "pl.DataFrame":
-        from orebody.data.reading import read_table
+        from orebody.data.reading.tables import read_table
 
         return read_table(self.path, **self.options)
 

@@ -9,12 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from orebody.data.basket_lines import needs_layout, read_lines
-from orebody.data.files import FilePath
-from orebody.data.flags import Marks, attribute_marks, flag_marks
-from orebody.data.frames import as_pandas, as_polars, find_columns, is_pandas, one_or_many, pick
-from orebody.data.grouping import drop_repeats, group_by_key
-from orebody.data.items import (
+from orebody.data.codes.flags import Marks, attribute_marks, flag_marks
+from orebody.data.codes.grouping import drop_repeats, group_by_key
+from orebody.data.codes.items import (
     as_gaps,
     as_items,
     encode_items,
@@ -22,10 +19,13 @@ from orebody.data.items import (
     excluded,
     items_from_list,
 )
-from orebody.data.options import ReadOptions
-from orebody.data.ranking import Codes, ranked
-from orebody.data.reading import read_columns, read_table
-from orebody.data.sources import load_table, open_source
+from orebody.data.codes.ranking import Codes, ranked
+from orebody.data.frames import as_pandas, as_polars, find_columns, is_pandas, one_or_many, pick
+from orebody.data.reading.basket_lines import needs_layout, read_lines
+from orebody.data.reading.files import FilePath
+from orebody.data.reading.options import ReadOptions
+from orebody.data.reading.sources import load_table, open_source
+from orebody.data.reading.tables import read_columns, read_table
 from orebody.runtime.errors import InputError, check_choice, counted, notes, printable, warn
 from orebody.runtime.limits import number_between, whole_number
 

@@ -9,19 +9,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from orebody.data.baskets import Baskets
-from orebody.data.cells import tidy
+from orebody.data.cells.inference import TypeReader
+from orebody.data.cells.text import tidy
 from orebody.data.clock import MOST_TICKS, Clock
+from orebody.data.codes.items import encode_items, encode_long_table, excluded
+from orebody.data.codes.sequence_lists import Listing, listing_of_lists, listing_of_strings
 from orebody.data.durations import Length, parse_duration
 from orebody.data.events import Events, as_lists, tidy_events
-from orebody.data.files import FilePath
 from orebody.data.frames import as_pandas, as_polars, find_column, one_or_many
-from orebody.data.inference import TypeReader
-from orebody.data.items import encode_items, encode_long_table, excluded
-from orebody.data.options import ReadOptions
-from orebody.data.reading import read_columns
-from orebody.data.sequence_files import read_listing
-from orebody.data.sequence_lists import Listing, listing_of_lists, listing_of_strings
-from orebody.data.sources import open_source
+from orebody.data.reading.files import FilePath
+from orebody.data.reading.options import ReadOptions
+from orebody.data.reading.sequence_files import read_listing
+from orebody.data.reading.sources import open_source
+from orebody.data.reading.tables import read_columns
 from orebody.runtime.arrays import offsets_of, owners_of, positions_in
 from orebody.runtime.errors import InputError, check_choice, counted, did_you_mean, notes, warn
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from orebody.data.cells import spelled_like
+from orebody.data.cells.text import spelled_like
 from orebody.data.frames import as_polars, is_pandas, listed
 from orebody.data.table_columns import Column
 from orebody.runtime.errors import InputError, counted, did_you_mean, warn

@@ -13,10 +13,10 @@ from typing import Any
 
 import polars as pl
 
-from orebody.data.cells import FORMULA_START, any_cell
-from orebody.data.distinct import is_coded
-from orebody.data.files import FilePath
+from orebody.data.cells.text import FORMULA_START, any_cell
+from orebody.data.codes.distinct import is_coded
 from orebody.data.frames import first_line
+from orebody.data.reading.files import FilePath
 from orebody.export.atomic import replacing
 from orebody.runtime.errors import InputError
 

@@ -9,8 +9,8 @@ import polars as pl
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from orebody.data.codes.items import as_gaps
 from orebody.data.frames import listed
-from orebody.data.items import as_gaps
 from orebody.runtime.errors import InputError
 from orebody.spark.parts import Batches, Parts
 

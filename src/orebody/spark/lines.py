@@ -8,9 +8,9 @@ import polars as pl
 from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType
 
+from orebody.data.codes.items import as_gaps, as_items, encode_items, excluded
+from orebody.data.codes.ranking import ranked
 from orebody.data.frames import find_column, find_columns, one_or_many, pick
-from orebody.data.items import as_gaps, as_items, encode_items, excluded
-from orebody.data.ranking import ranked
 from orebody.runtime.arrays import offsets_of, owners_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, counted, warn

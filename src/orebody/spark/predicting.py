@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from orebody.clusters import SequenceClustering
 from orebody.clusters.base import Clusterer
+from orebody.data.codes.items import encode_items
 from orebody.data.durations import Length
 from orebody.data.frames import find_column, listed
-from orebody.data.items import encode_items
 from orebody.data.sequences import Sequences
 from orebody.data.table import series_from_array
 from orebody.runtime.errors import InputError

@@ -98,7 +98,7 @@ def command(
     orebody cluster customers.csv --clusters 4 --ignore response -o segments.csv
     """
     from orebody.cli.answers import with_answers
-    from orebody.data.reading import read_rows
+    from orebody.data.reading.tables import read_rows
 
     if columns and (algorithm not in (None, "agglomerative") or outputs.save or outputs.report):
         raise InputError("--columns makes no model: leave out --algorithm, --save and --report.")

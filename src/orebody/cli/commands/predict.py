@@ -14,7 +14,7 @@ from orebody.runtime.errors import InputError, counted, notes
 if TYPE_CHECKING:
     import polars as pl
 
-    from orebody.data.reading import InputRows
+    from orebody.data.reading.tables import InputRows
 
 _ROWS_SHOWN = 10
 _TYPE_OF_KIND = {"number": "number", "category": "category", "date": "date", "datetime": "date"}
@@ -68,9 +68,9 @@ def _score_table(model: Any, source: Input) -> tuple["InputRows", "pl.DataFrame"
     """The input's rows, and the model's answer for each."""
     import polars as pl
 
-    from orebody.data.cells import spelled_like
+    from orebody.data.cells.text import spelled_like
     from orebody.data.frames import find_column
-    from orebody.data.reading import read_for_model
+    from orebody.data.reading.tables import read_for_model
 
     needed = getattr(model, "used_columns_", model.table_.names)
     kinds = {one.name: one.kind for one in model.table_.columns if one.name in needed}

@@ -81,7 +81,7 @@ def command(
 
 
 def _in_spelling_of(rules: "Rules", baskets: "Baskets") -> "Baskets":
-    from orebody.data.cells import spelled_like
+    from orebody.data.cells.text import spelled_like
 
     labels = spelled_like(baskets.labels.cast(str), rules.item_counts["item"].cast(str))
     return baskets.from_codes(baskets.offsets, baskets.codes, labels, baskets.ids)

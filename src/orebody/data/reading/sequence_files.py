@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from orebody.data.basket_lines import read_lines
-from orebody.data.files import File
+from orebody.data.cells.numbers import plain_integers
+from orebody.data.codes.items import ranked
+from orebody.data.codes.sequence_lists import Listing, listing_of_strings
 from orebody.data.frames import listed
-from orebody.data.items import ranked
-from orebody.data.numbers import plain_integers
-from orebody.data.options import ReadOptions
-from orebody.data.sequence_lists import Listing, listing_of_strings
-from orebody.data.sources import load_table
+from orebody.data.reading.basket_lines import read_lines
+from orebody.data.reading.files import File
+from orebody.data.reading.options import ReadOptions
+from orebody.data.reading.sources import load_table
 from orebody.runtime.errors import InputError
 
 _EVENT_END, _SEQUENCE_END = "-1", "-2"

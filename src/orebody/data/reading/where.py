@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from orebody.data.distinct import is_text
+from orebody.data.codes.distinct import is_text
 from orebody.data.frames import find_column, first_line
 from orebody.runtime.errors import InputError
 

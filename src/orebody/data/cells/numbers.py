@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from orebody.data.cells import any_cell, without_missing
-from orebody.data.distinct import computed
+from orebody.data.cells.text import any_cell, without_missing
+from orebody.data.codes.distinct import computed
 
 _GLANCE = 1000
 _SURELY_A_POINT = r"^-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))$"

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from orebody.data.codes.items import as_gaps, items_from_list
 from orebody.data.frames import first_line
-from orebody.data.items import as_gaps, items_from_list
 from orebody.runtime.arrays import offsets_of, owners_of
 from orebody.runtime.errors import InputError, counted
 

@@ -12,12 +12,12 @@ from typing import Any
 import fastexcel
 import polars as pl
 
-from orebody.data.cells import PADDING
-from orebody.data.dates import days_if_possible
-from orebody.data.files import File, check_unpacked_size
+from orebody.data.cells.dates import days_if_possible
+from orebody.data.cells.numbers import whole_if_possible
+from orebody.data.cells.text import PADDING
 from orebody.data.frames import first_line, listed
-from orebody.data.header import SAMPLE_ROWS, column_names, find_header
-from orebody.data.numbers import whole_if_possible
+from orebody.data.reading.files import File, check_unpacked_size
+from orebody.data.reading.header import SAMPLE_ROWS, column_names, find_header
 from orebody.runtime.errors import InputError, did_you_mean
 
 MOST_CELLS = 200_000_000

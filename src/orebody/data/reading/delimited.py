@@ -11,11 +11,11 @@ from typing import BinaryIO
 
 import polars as pl
 
-from orebody.data.cells import PADDING, tidy_csv
-from orebody.data.distinct import new_categorical
-from orebody.data.files import File, check_size
+from orebody.data.cells.text import PADDING, tidy_csv
+from orebody.data.codes.distinct import new_categorical
 from orebody.data.frames import listed
-from orebody.data.header import SAMPLE_ROWS, column_names, find_header
+from orebody.data.reading.files import File, check_size
+from orebody.data.reading.header import SAMPLE_ROWS, column_names, find_header
 from orebody.runtime.errors import InputError
 
 SEPARATORS = "\t;|,"

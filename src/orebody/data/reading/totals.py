@@ -6,7 +6,7 @@ import warnings
 
 import polars as pl
 
-from orebody.data.inference import TypeReader
+from orebody.data.cells.inference import TypeReader
 from orebody.runtime.errors import DataWarning
 
 _LABEL = re.compile(r"\btotals?\b|^\s*sum\b", re.IGNORECASE)

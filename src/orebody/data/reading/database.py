@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 import polars as pl
 
-from orebody.data.files import check_size
 from orebody.data.frames import first_line
-from orebody.data.header import column_names
+from orebody.data.reading.files import check_size
+from orebody.data.reading.header import column_names
 from orebody.runtime.errors import InputError
 
 try:

@@ -8,16 +8,16 @@ from typing import NamedTuple, Unpack
 
 import polars as pl
 
-from orebody.data.cells import join_spellings, warn_of_spellings
-from orebody.data.distinct import is_coded, is_text
-from orebody.data.files import FilePath
+from orebody.data.cells.inference import Role, TypeReader
+from orebody.data.cells.numbers import whole_if_possible
+from orebody.data.cells.text import join_spellings, warn_of_spellings
+from orebody.data.codes.distinct import is_coded, is_text
 from orebody.data.frames import find_column, find_columns, one_or_many
-from orebody.data.inference import Role, TypeReader
-from orebody.data.numbers import whole_if_possible
-from orebody.data.options import ColumnType, ReadOptions
-from orebody.data.sources import RawTable, Source, load_table
-from orebody.data.totals import ends_in_totals
-from orebody.data.where import columns_in, matching_rows
+from orebody.data.reading.files import FilePath
+from orebody.data.reading.options import ColumnType, ReadOptions
+from orebody.data.reading.sources import RawTable, Source, load_table
+from orebody.data.reading.totals import ends_in_totals
+from orebody.data.reading.where import columns_in, matching_rows
 from orebody.runtime.errors import InputError, counted, notes
 
 

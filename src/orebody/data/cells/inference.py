@@ -8,11 +8,11 @@ from typing import Literal
 
 import polars as pl
 
-from orebody.data.cells import without_missing
-from orebody.data.dates import date_parts, iso_dates, parse_dates
-from orebody.data.distinct import by_distinct
+from orebody.data.cells.dates import date_parts, iso_dates, parse_dates
+from orebody.data.cells.numbers import are_numbers, parse_numbers, plain_decimals, plain_integers
+from orebody.data.cells.text import without_missing
+from orebody.data.codes.distinct import by_distinct
 from orebody.data.frames import listed
-from orebody.data.numbers import are_numbers, parse_numbers, plain_decimals, plain_integers
 from orebody.runtime.errors import InputError, notes, warn
 
 Role = Literal["guess", "category", "number", "date", "time", "item", "key", "other"]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from statistics import median_high
 
-from orebody.data.cells import PADDING
+from orebody.data.cells.text import PADDING
 from orebody.data.frames import listed
 from orebody.runtime.errors import InputError, notes
 

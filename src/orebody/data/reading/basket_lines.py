@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import polars as pl
 
-from orebody.data.cells import join_spellings, tidy, tidy_csv
-from orebody.data.delimited import (
+from orebody.data.cells.inference import TypeReader
+from orebody.data.cells.text import join_spellings, tidy, tidy_csv
+from orebody.data.frames import listed
+from orebody.data.reading.delimited import (
     first_rows,
     has_separator_line,
     likeliest_separator,
     records,
     stated_separator,
 )
-from orebody.data.files import File
-from orebody.data.frames import listed
-from orebody.data.header import SAMPLE_ROWS, Row, first_table_row
-from orebody.data.inference import TypeReader
-from orebody.data.options import ReadOptions
-from orebody.data.titles import title_length
+from orebody.data.reading.files import File
+from orebody.data.reading.header import SAMPLE_ROWS, Row, first_table_row
+from orebody.data.reading.options import ReadOptions
+from orebody.data.reading.titles import title_length
 from orebody.runtime.errors import InputError, counted, notes
 
 _LINES = pl.List(pl.String)
@@ -73,7 +73,7 @@ def needs_layout(source: str, columns: Sequence[str]) -> InputError:
 
 
 def _open_sheet(file: File, options: ReadOptions) -> _Opened:
-    from orebody.data.workbook import Sheet, first_cells
+    from orebody.data.reading.workbook import Sheet, first_cells
 
     cells = Sheet(file, options.get("sheet")).text()
     n_above = options.get("header_row")

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from orebody.data.codes.items import as_gaps, as_items
+from orebody.data.codes.ranking import Codes, ranked
 from orebody.data.frames import as_polars, is_pandas, listed
-from orebody.data.items import as_gaps, as_items
-from orebody.data.ranking import Codes, ranked
 from orebody.runtime.errors import InputError
 
 _TRUE = ["true", "t", "yes", "y", "1", "1.0"]

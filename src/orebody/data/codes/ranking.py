@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from orebody.data.distinct import Categories, Runs, computed, shortened
+from orebody.data.codes.distinct import Categories, Runs, computed, shortened
 from orebody.runtime.compiling import Array, kernel
 from orebody.runtime.errors import InputError
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from orebody.data.distinct import by_distinct, computed
+from orebody.data.codes.distinct import by_distinct, computed
 from orebody.runtime.errors import warn
 
 PADDING = " \t\r\n\0\u00a0\u2007\u200b\u202f\u3000\ufeff"

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from orebody.data.cells import tidy, tidy_csv
-from orebody.data.delimited import TextTable, likeliest_separator, stated_separator
-from orebody.data.distinct import by_distinct, computed, is_text
-from orebody.data.files import File, FilePath, check_size, open_file
+from orebody.data.cells.text import tidy, tidy_csv
+from orebody.data.codes.distinct import by_distinct, computed, is_text
 from orebody.data.frames import as_polars, find_columns, first_line, pick
-from orebody.data.header import unnamed
-from orebody.data.options import ReadOptions, check_options
-from orebody.data.where import columns_in
+from orebody.data.reading.delimited import TextTable, likeliest_separator, stated_separator
+from orebody.data.reading.files import File, FilePath, check_size, open_file
+from orebody.data.reading.header import unnamed
+from orebody.data.reading.options import ReadOptions, check_options
+from orebody.data.reading.where import columns_in
 from orebody.runtime.errors import InputError
 
 Source = FilePath | File | None
@@ -113,7 +113,7 @@ def _read_text(
 
 
 def _read_sheet(file: File, options: ReadOptions, wanted: Sequence[str]) -> RawTable:
-    from orebody.data.workbook import Sheet
+    from orebody.data.reading.workbook import Sheet
 
     sheet = Sheet(file, options.get("sheet"))
     frame = _without_blanks(sheet.table(options.get("header_row")))
@@ -132,7 +132,7 @@ def _read_parquet(file: File, options: ReadOptions, wanted: Sequence[str]) -> Ra
 
 
 def _read_query(options: ReadOptions, wanted: Sequence[str]) -> RawTable:
-    from orebody.data.database import RESULT, read_query
+    from orebody.data.reading.database import RESULT, read_query
 
     frame = read_query(str(options["database"]), str(options["query"]))
     return RawTable(pick(frame, _needed(frame.columns, RESULT, options, wanted)), RESULT, True)

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from orebody.data.cells import warn_of_spellings
-from orebody.data.distinct import computed, is_coded, is_text
-from orebody.data.files import check_size
+from orebody.data.cells.numbers import whole_if_possible
+from orebody.data.cells.text import warn_of_spellings
+from orebody.data.codes.distinct import computed, is_coded, is_text
+from orebody.data.codes.ranking import Codes, ranked
 from orebody.data.frames import as_polars, find_column, find_columns, listed, one_or_many, pick
-from orebody.data.numbers import whole_if_possible
-from orebody.data.ranking import Codes, ranked
+from orebody.data.reading.files import check_size
 from orebody.runtime.errors import InputError, counted, did_you_mean, warn
 
 

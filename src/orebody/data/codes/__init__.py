@@ -1,0 +1,1 @@
+"""From items and keys, in any layout, to integer codes."""
