@@ -8,7 +8,7 @@ from orebody.cli.terminal import show, show_table
 from orebody.runtime.errors import counted
 
 if TYPE_CHECKING:
-    from orebody.clusters.profile import Profile
+    from orebody.clusters.profiles.profile import Profile
 
 MOST_SHOWN = 20
 _MOST_DETAILED = 12

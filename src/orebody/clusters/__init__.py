@@ -1,15 +1,15 @@
 """Clustering: scikit-learn estimators that take text columns and missing values."""
 
-from orebody.clusters.agglomerative import Agglomerative
-from orebody.clusters.columns import ColumnGroups, group_columns
-from orebody.clusters.dbscan import DBSCAN
-from orebody.clusters.divisive import Divisive
-from orebody.clusters.hdbscan import HDBSCAN
-from orebody.clusters.kmeans import KMeans
-from orebody.clusters.kmedoids import KMedoids
-from orebody.clusters.mixture import Mixture
-from orebody.clusters.profile import Profile
-from orebody.clusters.sequence_clustering import SequenceClustering
+from orebody.clusters.centres.kmeans import KMeans
+from orebody.clusters.centres.kmedoids import KMedoids
+from orebody.clusters.chains.sequence_clustering import SequenceClustering
+from orebody.clusters.density.dbscan import DBSCAN
+from orebody.clusters.density.hdbscan import HDBSCAN
+from orebody.clusters.hierarchies.agglomerative import Agglomerative
+from orebody.clusters.hierarchies.columns import ColumnGroups, group_columns
+from orebody.clusters.hierarchies.divisive import Divisive
+from orebody.clusters.mixtures.mixture import Mixture
+from orebody.clusters.profiles.profile import Profile
 
 __all__ = [
     "DBSCAN",

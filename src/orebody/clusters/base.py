@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from orebody.clusters.profile import Profile
-from orebody.clusters.space import refuse_huge_values
-from orebody.clusters.table_profile import profile_rows
+from orebody.clusters.geometry.space import refuse_huge_values
+from orebody.clusters.profiles.of_rows import profile_rows
+from orebody.clusters.profiles.profile import Profile
 from orebody.data.table import Table
 from orebody.results import Saveable
 from orebody.runtime.compiling import Array

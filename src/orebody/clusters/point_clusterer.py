@@ -12,9 +12,9 @@ from orebody.clusters.base import (
     count_or_auto,
     require_distinct,
 )
-from orebody.clusters.distances import METRICS, nearest_centres
-from orebody.clusters.silhouette import silhouettes
-from orebody.clusters.space import Space
+from orebody.clusters.geometry.distances import METRICS, nearest_centres
+from orebody.clusters.geometry.silhouette import silhouettes
+from orebody.clusters.geometry.space import Space
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, check_choice, notes
 from orebody.runtime.limits import whole_number

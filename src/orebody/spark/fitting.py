@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator
 
 from orebody.clusters import DBSCAN, HDBSCAN, KMeans, Mixture, SequenceClustering
 from orebody.clusters.base import Clusterer, random_seed
-from orebody.clusters.mixture_family import FEW_VALUES
-from orebody.clusters.space import refuse_huge_values
+from orebody.clusters.geometry.space import refuse_huge_values
+from orebody.clusters.mixtures.family import FEW_VALUES
 from orebody.data.durations import Length
 from orebody.data.frames import find_column, find_columns
 from orebody.runtime.errors import InputError, notes, warn

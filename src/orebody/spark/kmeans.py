@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from orebody.clusters import KMeans
-from orebody.clusters.lloyd import Search, Tally, settle
-from orebody.clusters.space import Space
+from orebody.clusters.centres.lloyd import Search, Tally, settle
+from orebody.clusters.geometry.space import Space
 from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
 from orebody.spark.frames import Rows, n_partitions_for

@@ -11,9 +11,10 @@ import polars as pl
 
 from orebody.clusters import Mixture, SequenceClustering
 from orebody.clusters.base import random_seed
-from orebody.clusters.chain_family import ChainFamily
-from orebody.clusters.chain_walks import LinkedWalks
-from orebody.clusters.em import (
+from orebody.clusters.chains.family import ChainFamily
+from orebody.clusters.chains.transitions import Links, Transitions, Walks
+from orebody.clusters.chains.walks import LinkedWalks
+from orebody.clusters.mixtures.em import (
     Observations,
     Parameters,
     Search,
@@ -22,11 +23,10 @@ from orebody.clusters.em import (
     judge,
     select_clusters,
 )
-from orebody.clusters.memberships import Verdicts
-from orebody.clusters.mixture_family import Layout, MixtureFamily
-from orebody.clusters.mixture_rows import MixedRows
-from orebody.clusters.soft_clusterer import SoftClusterer
-from orebody.clusters.transitions import Links, Transitions, Walks
+from orebody.clusters.mixtures.family import Layout, MixtureFamily
+from orebody.clusters.mixtures.memberships import Verdicts
+from orebody.clusters.mixtures.rows import MixedRows
+from orebody.clusters.mixtures.soft_clusterer import SoftClusterer
 from orebody.data.events import Events
 from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array

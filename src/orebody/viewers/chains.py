@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from orebody.clusters.sequence_clustering import SequenceClustering
+from orebody.clusters.chains.sequence_clustering import SequenceClustering
 from orebody.data.sequences import Sequences
 
 _MOST_STATES, _LEAST_PROBABILITY = 40, 0.01

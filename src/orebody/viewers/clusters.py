@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from orebody.clusters.base import NOISE
-from orebody.clusters.profile import Profile
-from orebody.clusters.sequence_clustering import SequenceClustering
+from orebody.clusters.chains.sequence_clustering import SequenceClustering
+from orebody.clusters.profiles.profile import Profile
 from orebody.runtime.errors import InputError, counted, percent
 from orebody.viewers.chains import paths_data, transitions_data
 from orebody.viewers.page import Extras, Page

@@ -1,0 +1,1 @@
+"""Clusters around centres: k-means and k-medoids."""

@@ -1,0 +1,185 @@
+"""k-medoids: FasterPAM with restarts, and CLARA (Kaufman and Rousseeuw, 1990) for large tables."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from orebody.clusters.base import count_or_auto, number_by_size, random_seed
+from orebody.clusters.centres.pam import Candidates, Medoids, candidates_from, faster_pam, pam
+from orebody.clusters.geometry.distances import distance_matrix, nearest_centres, to_blocks
+from orebody.clusters.geometry.seeding import spread_out_rows
+from orebody.clusters.point_clusterer import (
+    PointClusterer,
+    choose_count,
+    fixed_count,
+    sample_rows,
+)
+from orebody.runtime.compiling import Array
+from orebody.runtime.errors import check_choice, counted, notes
+from orebody.runtime.limits import whole_number
+from orebody.runtime.pool import Pool
+from orebody.runtime.state import State, require
+
+CLARA_ABOVE_ROWS = 30_000
+_CLARA_SAMPLES = 5
+_CLARA_ROWS = 5_000
+_CLARA_ROWS_PER_CLUSTER = 10
+_PAM_WORK = 5e8
+"""PAM itself joins the restarts while clusters × rows² is no more than this."""
+_ROWS_FOR_RESTARTS = 20_000
+_LEAST_RUNS = 2
+_COMPARED_ROWS = 2_500
+
+
+class KMedoids(PointClusterer):
+    """Groups around real rows, under any distance. Outliers pull a medoid less than a mean.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+        "auto" tries 2 to `max_clusters` on a sample, and keeps the best silhouette.
+    metric : "euclidean", "sqeuclidean", "manhattan" or "gower"
+    algorithm : "auto", "fasterpam" or "clara"
+        FasterPAM tries every row as a medoid. CLARA runs it on five samples, and keeps the medoids
+        that serve all the rows best. "auto" is CLARA above 30,000 rows.
+    n_init : int or "auto"
+        Restarts of FasterPAM. "auto" is 10 up to 2,000 rows, and falls to 2 at 10,000. On small
+        tables classic PAM is run as well, so the cost is never above PAM's.
+    max_iter : int
+        The most passes over the rows in one run.
+    scale : bool
+        Whether to divide each number column by its standard deviation.
+
+    Attributes
+    ----------
+    medoid_indices_ : array of int
+        The training row at the centre of each cluster.
+    cluster_centers_ : array
+        Those rows, in the data's own units. `space_.axis_names` names the columns.
+    inertia_ : float
+        The sum of the distances from the rows to their medoids.
+    n_iter_ : int
+        The passes of the run that was kept.
+
+    Examples
+    --------
+    >>> KMedoids(2).fit([[1], [2], [3], [4], [9], [50], [52], [90]]).cluster_centers_.ravel()
+    array([ 3., 52.])
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        max_clusters: int = 20,
+        metric: str = "euclidean",
+        algorithm: str = "auto",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        scale: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_clusters = max_clusters
+        self.metric = metric
+        self.algorithm = algorithm
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.scale = scale
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def cluster_centers_(self) -> Array:
+        return self.space_.in_data_units(self._centres)
+
+    def _cluster(self, points: Array, pool: Pool) -> None:
+        check_choice("algorithm", self.algorithm, ("auto", "fasterpam", "clara"))
+        seed, count = random_seed(self.random_state), fixed_count(self.n_clusters, points)
+        count, scores = (count, None) if count else self._choose_count(points, seed, pool)
+        is_large = len(points) > CLARA_ABOVE_ROWS
+        if self.algorithm == "clara" or (self.algorithm == "auto" and is_large):
+            best = self._clara(points, count, seed, pool)
+        else:
+            candidates = candidates_from(self.space_.metric, points, pool)
+            best = self._best_run(candidates, count, seed, pool)
+        self._adopt_medoids(points, best, scores, pool)
+
+    def _choose_count(self, points: Array, seed: int, pool: Pool) -> tuple[int, pl.DataFrame]:
+        metric, sample = self.space_.metric, points[sample_rows(len(points), _COMPARED_ROWS, seed)]
+        candidates = candidates_from(metric, sample, pool)
+
+        def group(_rows: Array, count: int) -> Array:
+            runs = (self._run(candidates, count, [seed, run], pool) for run in range(_LEAST_RUNS))
+            medoids = min(runs, key=lambda found: found.cost).rows
+            return distance_matrix(metric, sample, sample[medoids]).argmin(axis=1)
+
+        return choose_count(metric, sample, self.max_clusters, group, seed, pool)
+
+    def _best_run(self, candidates: Candidates, count: int, seed: int, pool: Pool) -> Medoids:
+        n_rows, max_iter = len(candidates.points), whole_number("max_iter", self.max_iter)
+        n_runs = count_or_auto("n_init", self.n_init)
+        n_runs = n_runs or min(max(_ROWS_FOR_RESTARTS // n_rows, _LEAST_RUNS), 10)
+        runs = [partial(self._run, candidates, count, [seed, run], pool) for run in range(n_runs)]
+        if count * n_rows**2 <= _PAM_WORK:
+            runs.insert(0, partial(pam, candidates, count, max_iter, pool.stop))
+        return min(pool.map(lambda run: run(), runs), key=lambda found: found.cost)
+
+    def _run(self, candidates: Candidates, count: int, seed: list[int], pool: Pool) -> Medoids:
+        start = self._spread_out(candidates.points, candidates.blocks, count, seed, pool)
+        return faster_pam(candidates, start, whole_number("max_iter", self.max_iter), pool.stop)
+
+    def _clara(self, points: Array, count: int, seed: int, pool: Pool) -> Medoids:
+        """Each sample holds the best medoids so far, and starts from them."""
+        metric, max_iter = self.space_.metric, whole_number("max_iter", self.max_iter)
+        size = min(max(_CLARA_ROWS, _CLARA_ROWS_PER_CLUSTER * count), len(points))
+        notes.info(f"Choosing medoids from {_CLARA_SAMPLES} samples of {counted(size, 'row')}.")
+        start = pool.run(self._spread_out, points, to_blocks(points), count, [seed], pool)
+        best = Medoids(start, np.inf, 0)
+        for number in range(_CLARA_SAMPLES):
+            rows = np.union1d(best.rows, sample_rows(len(points), size, seed + number))
+            sample, start = (
+                candidates_from(metric, points[rows], pool),
+                rows.searchsorted(best.rows),
+            )
+            found = pool.run(faster_pam, sample, start, max_iter, pool.stop)
+            cost = nearest_centres(metric, points, sample.points[found.rows], pool)[1].sum()
+            if cost < best.cost:
+                best = Medoids(rows[found.rows], cost, found.n_passes)
+        return best
+
+    def _spread_out(
+        self, points: Array, blocks: Array, count: int, seed: list[int], pool: Pool
+    ) -> Array:
+        metric, random = self.space_.metric, np.random.default_rng(seed)
+        weights = np.ones(len(points))
+        return spread_out_rows(metric, points, blocks, weights, count, random, pool.stop)
+
+    def _adopt_medoids(
+        self, points: Array, best: Medoids, scores: pl.DataFrame | None, pool: Pool
+    ) -> None:
+        """Number the clusters by size. A row between two medoids goes where `predict` sends it."""
+        metric, medoids = self.space_.metric, np.sort(best.rows)
+        labels, _ = nearest_centres(metric, points, points[medoids], pool)
+        medoids = medoids[number_by_size(labels, len(medoids))[1]]
+        labels, gaps = nearest_centres(metric, points, points[medoids], pool)
+        labels[medoids] = np.arange(len(medoids))  # gaps under Gower's distance can make two tie
+        self.medoid_indices_, self._centres = medoids, points[medoids]
+        self.inertia_, self.n_iter_ = float(gaps.sum()), best.n_passes
+        self._finish_fit(labels, len(medoids), scores)
+
+    def _store(self, state: State) -> None:
+        super()._store(state)
+        self._store_centres(state)
+        state.tables["medoids"] = pl.DataFrame({"row": self.medoid_indices_})
+        state.fields |= {"inertia": self.inertia_, "n_iter": self.n_iter_}
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self._restore_centres(state)
+        self.medoid_indices_ = state.array("medoids", "row", np.int64, range(len(self.labels_)))
+        require(len(self.medoid_indices_) == self.n_clusters_, "each cluster has a medoid")
+        self.inertia_, self.n_iter_ = float(state.fields["inertia"]), int(state.fields["n_iter"])

@@ -1,0 +1,1 @@
+"""Clusters of sequences, as a mixture of Markov chains."""

@@ -1,0 +1,97 @@
+"""What comes next under fitted Markov chains."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from orebody.clusters.chains.transitions import Transitions, Walks
+from orebody.clusters.chains.walks import Chains
+from orebody.clusters.profiles.profile import share_of
+from orebody.runtime.arrays import joined_ranges, owners_of
+from orebody.runtime.compiling import Array
+
+_BLOCK_CELLS = 1 << 20
+_LONGEST_PATH = 5
+_NOWHERE_ELSE = 0.1
+"""A path ends where all the items that are not yet on it have less than this chance."""
+
+
+class Forecasts:
+    """The chance of each next item, with a cluster's fallback spread over the items."""
+
+    def __init__(self, transitions: Transitions, chains: Chains, item_counts: Array) -> None:
+        self._transitions, self._chains, self._item_counts = transitions, chains, item_counts
+        self.n_items = transitions.n_items
+
+    def after(self, source: int, cluster: int) -> Array:
+        """The chance of each item after one source, in one cluster."""
+        cells = slice(*self._transitions.offsets[source : source + 2])
+        chances = self._chains.chances[cells, cluster]
+        following = chances[-1] * self._chains.background[:, cluster]
+        following[self._transitions.targets[cells][:-1]] += chances[:-1]
+        return following
+
+    def of_kept_transitions(self) -> tuple[Array, Array, Array]:
+        """The source and the target of each, and its chance in each cluster."""
+        sources, targets = owners_of(self._transitions.offsets), self._transitions.targets
+        is_kept = targets < self.n_items
+        sources, targets = sources[is_kept], targets[is_kept]
+        fallbacks = self._chains.chances[self._transitions.fallbacks[sources]]
+        chances = self._chains.chances[is_kept] + fallbacks * self._chains.background[targets]
+        return sources, targets, chances
+
+    def likeliest(self, walks: Walks, memberships: Array, top: int) -> tuple[Array, Array]:
+        """For each sequence, the `top` likeliest next items and their chances, best first."""
+        shape = len(memberships), min(top, self.n_items)
+        items, chances = np.empty(shape, np.int64), np.empty(shape)
+        for rows, following in self._after_each(walks, memberships):
+            if top == 1:
+                items[rows] = following.argmax(axis=1)[:, None]
+            else:
+                items[rows] = np.argsort(-following, axis=1, kind="stable")[:, :top]
+            chances[rows] = np.take_along_axis(following, items[rows], axis=1)
+        return items, chances
+
+    def typical_path(self, cluster: int, length: int = _LONGEST_PATH) -> list[int]:
+        """From the start, the likeliest step each time, favouring the cluster's own items.
+
+        The path goes back to an item only where most steps do. That ends it, unless the item is
+        repeating itself: then it shows twice, and the path moves on.
+        """
+        counts = self._item_counts
+        liking = share_of(counts[:, cluster], counts.sum(axis=1))
+        path = [self.n_items]
+        while len(path) <= min(length, _LONGEST_PATH):
+            following = self.after(path[-1], cluster)
+            likeliest = int(following.argmax())
+            if following[likeliest] > 0.5 and likeliest in path[1:-1] and likeliest != path[-1]:
+                return [*path[1:], likeliest]
+            if following[likeliest] > 0.5 and likeliest == path[-1] != path[-2]:
+                path.append(path[-1])
+                continue
+            following[path[1:]] = 0.0
+            if following.sum() < _NOWHERE_ELSE or not (following * liking).any():
+                break
+            path.append(int((following * liking).argmax()))
+        return path[1:]
+
+    def _after_each(self, walks: Walks, memberships: Array) -> Iterator[tuple[slice, Array]]:
+        """Some sequences at a time, the chance of each item after the last event of each."""
+        last_events, n_sources = walks.event_offsets[1:] - 1, self.n_items + 1
+        offsets, entries = joined_ranges(*walks.item_offsets[[last_events, last_events + 1]])
+        sizes = np.diff(offsets)
+        cells = np.repeat(1 / sizes, sizes), walks.codes[entries], offsets
+        sources = sparse.csr_array(cells, (len(sizes), n_sources))
+        layout = self._transitions.targets, self._transitions.offsets
+        chains = sparse.vstack(
+            [sparse.csr_array((own, *layout), (n_sources,) * 2) for own in self._chains.chances.T]
+        ).tocsr()[:, :-1]
+        weighted = sparse.hstack([sources.multiply(own[:, None]) for own in memberships.T], "csr")
+        fallbacks = memberships * (sources @ self._chains.chances[self._transitions.fallbacks])
+        n_rows = max(_BLOCK_CELLS // n_sources, 1)
+        for first in range(0, len(sizes), n_rows):
+            rows = slice(first, first + n_rows)
+            following = (weighted[rows] @ chains).toarray()
+            following += fallbacks[rows] @ self._chains.background.T
+            yield rows, following

@@ -1,0 +1,235 @@
+"""Clusters of sequences, each with its own first-order Markov chain."""
+
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.utils.validation import check_is_fitted
+
+from orebody.clusters.chains.family import ChainFamily
+from orebody.clusters.chains.forecasts import Forecasts
+from orebody.clusters.chains.transitions import Links, Transitions, Walks
+from orebody.clusters.chains.walks import LEAST_CHANCE, Chains, LinkedWalks
+from orebody.clusters.mixtures.soft_clusterer import SoftClusterer
+from orebody.clusters.profiles.of_sequences import profile_sequences
+from orebody.clusters.profiles.profile import Profile, share_of
+from orebody.data.item_lists import codes_in
+from orebody.data.sequences import Sequences
+from orebody.runtime.arrays import offsets_of
+from orebody.runtime.compiling import Array
+from orebody.runtime.errors import InputError, counted, warn
+from orebody.runtime.limits import whole_number
+from orebody.runtime.pool import Pool
+from orebody.runtime.state import State, require
+
+
+class SequenceClustering(SoftClusterer):
+    """Groups of sequences that start alike and move from item to item alike.
+
+    Each method takes `Sequences`, or the lists that make them. Times only give the order. In an
+    event of several items, each item follows one of the items of the event before, any of them as
+    likely. Items that were not seen in training are passed over.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+        "auto" tries from 1 to `max_clusters`, and keeps the best BIC.
+    min_count : int
+        How often a transition must occur to get a probability of its own in each cluster. Rarer
+        ones, and those never seen, follow the cluster's liking for the item that they lead to.
+    n_init : int
+        Starts, of which the likeliest is kept.
+    max_iter : int
+        The most rounds of one run.
+    tol : float
+        A run ends when a round adds less than this to the mean log-likelihood of a sequence.
+
+    Attributes
+    ----------
+    items_ : Polars series
+        The items, in the order of the columns below.
+    start_probabilities_ : array
+        For each cluster (a row), the chance of each item in a sequence's first event.
+    item_shares_ : array
+        For each cluster, each item's share of all the items in its sequences.
+
+    Examples
+    --------
+    >>> visits = Sequences.from_strings(["abcabc", "abca", "abcab", "acbacb", "acba"])
+    >>> model = SequenceClustering(2).fit(visits)
+    >>> model.profile(visits)
+    2 clusters of 5 sequences
+    0  3  60%  a → b → c → a
+    1  2  40%  a → c → b → a
+    >>> model.predict_next([["a", "c", "b", "a"]])["item"].to_list()
+    ['c']
+    """
+
+    _noun = "sequence"
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        max_clusters: int = 10,
+        min_count: int = 2,
+        n_init: int = 10,
+        max_iter: int = 300,
+        tol: float = 1e-3,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_clusters = max_clusters
+        self.min_count = min_count
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def start_probabilities_(self) -> Array:
+        forecasts, start = self._forecasts(), len(self.items_)
+        return np.array([forecasts.after(start, cluster) for cluster in range(self.n_clusters_)])
+
+    @property
+    def item_shares_(self) -> Array:
+        return share_of(self._item_counts, self._item_counts.sum(axis=0)).T
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Find the clusters. `y` is ignored."""
+        self._start_fit()
+        sequences, min_count = _as_sequences(X), whole_number("min_count", self.min_count)
+        if not len(sequences.events.codes):
+            raise InputError("There is nothing to learn from: the sequences hold no item.")
+        self.items_, n_items = sequences.labels, len(sequences.labels)
+        walks = Walks.of(sequences.events, n_items)
+        with Pool("Counting transitions", self.n_jobs) as pool:
+            family = ChainFamily(walks, n_items, min_count, pool)
+        self._transitions = family.observations.transitions
+        self._fit_family(family)
+        cells = walks.codes * np.int64(self.n_clusters_) + self.labels_[walks.sequence_of_entries()]
+        counts = np.bincount(cells, minlength=(n_items + 1) * self.n_clusters_)
+        self._item_counts = counts.reshape(-1, self.n_clusters_)[:-1]
+        return self
+
+    def predict_next(self, X: Any, top: int = 1) -> pl.DataFrame:
+        """The `top` likeliest next items of each history, given the clusters that it may be in.
+
+        The columns are `sequence` (its position), `item` and `probability`.
+        """
+        top, observed = whole_number("top", top), self._observe(X)
+        memberships = self._judge(observed, memberships=True).memberships
+        items, chances = self._forecasts().likeliest(observed.walks, memberships, top)
+        columns = {
+            "sequence": np.repeat(np.arange(len(items)), items.shape[1]),
+            "item": self.items_[items.ravel()],
+            "probability": chances.ravel(),
+        }
+        return pl.DataFrame(columns)
+
+    def assignments(self, X: Any) -> pl.DataFrame:
+        """For each sequence, its `cluster`, the `probability` of that, its `log_likelihood`, and
+        the likeliest `next_item` with its `next_probability`."""
+        observed = self._observe(X)
+        verdicts = self._judge(observed, memberships=True)
+        items, chances = self._forecasts().likeliest(observed.walks, verdicts.memberships, 1)
+        return self._assignments(verdicts).with_columns(
+            next_item=self.items_[items.ravel()], next_probability=chances.ravel()
+        )
+
+    def transitions(self, cluster: int | None = None) -> pl.DataFrame:
+        """The `probability` of going from `item` to `next_item`, in one cluster or in them all.
+
+        It lists those that occurred `min_count` times, likeliest first. A null item is the start.
+        """
+        sources, targets, chances = self._forecasts().of_kept_transitions()
+        if cluster is None:
+            visits = np.vstack([self._item_counts, self.weights_])[sources]
+            chances = share_of((chances * visits).sum(axis=1), visits.sum(axis=1))
+        else:
+            chances = chances[:, self._checked(cluster)]
+        columns = {
+            "item": self.items_.extend_constant(None, 1)[sources],
+            "next_item": self.items_[targets],
+            "probability": chances,
+        }
+        return pl.DataFrame(columns).sort("probability", descending=True, maintain_order=True)
+
+    def typical_path(self, cluster: int) -> list[Any]:
+        """Up to five items: the likeliest step each time, favouring the cluster's own items."""
+        return self.items_[self._forecasts().typical_path(self._checked(cluster))].to_list()
+
+    def _checked(self, cluster: int) -> int:
+        if whole_number("cluster", cluster, least=0) >= self.n_clusters_:
+            raise InputError(
+                f"There is no cluster {cluster}. They are numbered from 0 to "
+                f"{self.n_clusters_ - 1}."
+            )
+        return cluster
+
+    def _forecasts(self) -> Forecasts:
+        check_is_fitted(self)
+        return Forecasts(self._transitions, self._parameters, self._item_counts)
+
+    def _observe(self, X: Any) -> LinkedWalks:
+        check_is_fitted(self)
+        sequences, n_items = _as_sequences(X), len(self.items_)
+        codes = codes_in(sequences.labels, self.items_).astype(np.int64)
+        if (is_new := codes == n_items).any():
+            warn(
+                f"Passed over {counted(int(is_new.sum()), 'item')} that the model has not seen, "
+                f'such as "{sequences.labels[int(is_new.argmax())]}".'
+            )
+        walks = Walks.of(sequences.events.recoded(np.where(is_new, -1, codes)), n_items)
+        with Pool("Finding transitions", self.n_jobs) as pool:
+            return LinkedWalks(self._transitions, walks, Links.find(walks, self._transitions, pool))
+
+    def _profile_of(self, X: Any) -> Profile:
+        observed = self._observe(X)
+        if not len(observed):
+            raise InputError("There is no sequence to profile.")
+        labels = self._judge(observed).labels
+        return profile_sequences(observed, self.items_, self._forecasts(), labels, self.n_clusters_)
+
+    def _store(self, state: State) -> None:
+        super()._store(state)
+        offsets, targets = self._transitions
+        state.tables["items"] = pl.DataFrame({"item": self.items_})
+        state.tables["sources"] = pl.DataFrame({"n_cells": np.diff(offsets)})
+        state.tables["cells"] = pl.DataFrame({"target": targets})
+        state.tables["item_counts"] = pl.DataFrame({"value": self._item_counts.ravel()})
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self.items_ = items = state.tables["items"]["item"]
+        n_items = len(items)
+        require(items.dtype in (pl.String, pl.Int64), "items are text or whole numbers")
+        require(0 < n_items == items.drop_nulls().n_unique(), "the items differ")
+        targets = state.array("cells", "target", np.uint32, range(n_items + 1))
+        offsets = offsets_of(state.array("sources", "n_cells", np.int64, range(1, n_items + 2)))
+        require(len(offsets) == n_items + 2 and offsets[-1] == len(targets), "sources have cells")
+        self._transitions = Transitions(offsets, targets)
+        fallbacks = np.flatnonzero(targets == n_items)
+        require(np.array_equal(fallbacks, self._transitions.fallbacks), "a fallback comes last")
+        rises = np.delete(targets[1:] > targets[:-1], fallbacks[:-1])
+        require(rises.all(), "the targets of a source rise")
+        self._item_counts = self._saved(state, "item_counts", n_items, (0, 2**53))
+        self._parameters = Chains(
+            self._saved(state, "weights", 1, (LEAST_CHANCE, 1))[0],
+            self._saved(state, "chances", len(targets), (LEAST_CHANCE, 1)),
+            self._saved(state, "background", n_items, (LEAST_CHANCE, 1)),
+        )
+        totals = np.add.reduceat(self._parameters.chances, offsets[:-1])
+        is_whole = np.allclose(totals, 1) and np.allclose(self._parameters.background.sum(0), 1)
+        require(is_whole, "probabilities add up to 1")
+
+
+def _as_sequences(X: Any) -> Sequences:
+    if hasattr(X, "columns"):
+        raise InputError(
+            "SequenceClustering takes Sequences, not a table. Make them with "
+            "Sequences.from_table(table, id=..., time=..., item=...)."
+        )
+    return X if isinstance(X, Sequences) else Sequences(X)

@@ -1,0 +1,1 @@
+"""Clusters as dense regions: DBSCAN and HDBSCAN."""

@@ -1,0 +1,161 @@
+"""DBSCAN (Ester, Kriegel, Sander and Xu, 1996): regions that are dense at one radius."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from orebody.clusters.base import NOISE, is_auto, number_by_size
+from orebody.clusters.density.dense_regions import find_cores, join_cores
+from orebody.clusters.geometry.distances import from_raw, to_raw
+from orebody.clusters.neighbours.box_tree import ABSENT, BoxTree, build_tree, owners_of
+from orebody.clusters.neighbours.nearest import (
+    NOT_FOUND,
+    kth_distances,
+    nearest_points,
+    nearest_rows,
+)
+from orebody.clusters.point_clusterer import PointClusterer, sample_rows
+from orebody.runtime.compiling import Array
+from orebody.runtime.errors import InputError, notes
+from orebody.runtime.limits import number_between, whole_number
+from orebody.runtime.pool import Pool
+from orebody.runtime.state import State, require
+
+_CURVE_ROWS = 10_000
+_FAR_OUT = 3
+"""A k-distance this many times the 99th percentile is that of a far outlier."""
+
+
+class DBSCAN(PointClusterer):
+    """Clusters of any shape, and noise.
+
+    A row with `min_samples` rows within `eps`, itself included, is a core row. Core rows within
+    `eps` of each other share a cluster. Any other row, and any new one, joins its nearest core row
+    if that is within `eps`, and is noise (-1) if not.
+
+    Parameters
+    ----------
+    eps : float or "auto"
+        The radius, after any scaling. "auto" takes the knee of the k-distance curve.
+    min_samples : int, optional
+        By default 5. Where `eps` is "auto" it rises to 10 by 200 rows, which steadies the curve.
+    metric : "euclidean", "sqeuclidean", "manhattan" or "gower"
+    scale : bool
+        Whether to divide each number column by its standard deviation.
+
+    Attributes
+    ----------
+    eps_, min_samples_ : float, int
+        The values that were used.
+    k_distances_ : array or None
+        With `eps="auto"`, the radius at which each of a sample of rows becomes core, ascending.
+    core_sample_indices_ : array of int
+        The core rows.
+    components_ : array
+        Their values, in the data's own units.
+
+    Examples
+    --------
+    >>> DBSCAN(eps=1, min_samples=2).fit_predict([[1], [2], [3], [10], [20], [21]])
+    array([ 0,  0,  0, -1,  1,  1])
+    """
+
+    def __init__(
+        self,
+        eps: float | str | None = "auto",
+        *,
+        min_samples: int | None = None,
+        metric: str = "euclidean",
+        scale: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.scale = scale
+        self.n_jobs = n_jobs
+
+    @property
+    def components_(self) -> Array:
+        return self.space_.in_data_units(self._cores)
+
+    def _cluster(self, points: Array, pool: Pool) -> None:
+        tree = build_tree(self.space_.metric, points, pool)
+        self._choose_density(tree, pool)
+        reach = to_raw(tree.metric, self.eps_)
+        limit = np.nextafter(reach, np.inf)
+        is_core = find_cores(tree, limit, min(self.min_samples_, len(points) + 1), pool)
+        cores = owners_of(tree, np.where(is_core, 0.0, ABSENT))
+
+        # Joining takes one thread. Meanwhile the rest find each remaining row's nearest core row.
+        joining = pool.submit(join_cores, tree, cores, limit, pool.stop)
+        others = np.flatnonzero(~is_core)
+        other_rows = tree.rows[others]
+        nearest, _ = nearest_points(tree, cores, points.take(other_rows, axis=0), reach, pool)
+        self.core_sample_indices_ = np.delete(np.arange(len(points)), other_rows)
+        self._cores = points.take(self.core_sample_indices_, axis=0)
+        found, n_clusters = pool.first_finished([joining]).pop().result()
+
+        found[others] = np.where(nearest == NOT_FOUND, NOISE, found[nearest])
+        labels = np.empty_like(found)
+        labels[tree.rows] = found
+        self._finish_fit(number_by_size(labels, n_clusters)[0], n_clusters)
+
+    def _choose_density(self, tree: BoxTree, pool: Pool) -> None:
+        n_rows, has_eps = len(tree.rows), not (self.eps is None or is_auto(self.eps))
+        if self.min_samples is None:
+            self.min_samples_ = 5 if has_eps else min(max(n_rows // 20, 5), 10)
+        else:
+            self.min_samples_ = whole_number("min_samples", self.min_samples)
+        if has_eps:
+            self.eps_, self.k_distances_ = number_between("eps", self.eps, 0), None
+            if self.eps_ == 0:
+                raise InputError('eps must be above 0, or "auto".')
+            return
+        positions = sample_rows(n_rows, _CURVE_ROWS, seed=0)
+        k = min(max(self.min_samples_, 2), n_rows)
+        curve = np.sort(from_raw(tree.metric, kth_distances(tree, positions, k, pool)))
+        # One step up, so that squaring it again cannot leave the knee's own row outside.
+        self.eps_, self.k_distances_ = knee(curve) * (1 + math.ulp(1.0)), curve
+        notes.info(f"Chose eps={self.eps_:.3g}, at the knee of the {k}-distance curve.")
+
+    def _assign(self, points: Array, pool: Pool) -> Array:
+        metric = self.space_.metric
+        nearest, _ = nearest_rows(metric, self._cores, points, to_raw(metric, self.eps_), pool)
+        return np.append(self.labels_[self.core_sample_indices_], NOISE)[nearest]
+
+    def _store(self, state: State) -> None:
+        super()._store(state)
+        state.fields |= {"eps": self.eps_, "min_samples": self.min_samples_}
+        state.tables["cores"] = self.space_.points_to_table(self._cores)
+        state.tables["core_rows"] = pl.DataFrame({"row": self.core_sample_indices_})
+        if self.k_distances_ is not None:
+            state.tables["k_distances"] = pl.DataFrame({"distance": self.k_distances_})
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self.eps_, self.k_distances_ = number_between("eps", state.fields["eps"], 0), None
+        self.min_samples_ = int(state.fields["min_samples"])
+        self._cores = self.space_.points_from_state(state, "cores")
+        rows = state.array("core_rows", "row", np.int64, range(len(self.labels_)))
+        require(len(rows) == len(self._cores), "each core row has its coordinates")
+        self.core_sample_indices_ = rows
+        if "k_distances" in state.tables:
+            self.k_distances_ = state.array("k_distances", "distance", np.float64)
+
+
+def knee(curve: Array) -> float:
+    """The value at which a rising curve lies farthest below the line between its ends.
+
+    Far outliers are left out, or one of them would decide where that line ends. So are the zeros
+    of much-repeated rows, unless there is nothing else.
+
+    >>> knee(np.array([1.0, 1.1, 1.2, 1.3, 5.0, 9.0]))
+    1.3
+    """
+    curve = curve[(curve > 0) & (curve <= _FAR_OUT * np.quantile(curve, 0.99))]
+    if len(curve) == 0:
+        return 0.0
+    shortfall = np.linspace(curve[0], curve[-1], len(curve)) - curve
+    return float(curve[shortfall.argmax()] if shortfall.max() > 0 else curve[-1])

@@ -1,0 +1,1 @@
+"""Rows as points, and the distances between them."""

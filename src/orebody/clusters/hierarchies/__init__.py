@@ -1,0 +1,1 @@
+"""Trees of clusters, merged from the bottom up or split from the top down."""

@@ -1,0 +1,111 @@
+"""Agglomerative clustering: start from single rows, and keep merging the two nearest clusters."""
+
+from typing import Any
+
+import numpy as np
+
+from orebody.clusters.geometry.memory import require_memory
+from orebody.clusters.hierarchies.centroid_linkages import centroid_merges, ward_merges
+from orebody.clusters.hierarchies.dendrogram import Merges
+from orebody.clusters.hierarchies.hierarchy import Hierarchy
+from orebody.clusters.hierarchies.matrix_linkages import matrix_merges, most_bytes
+from orebody.clusters.neighbours.box_tree import build_tree
+from orebody.clusters.neighbours.nearest import nearest_rows
+from orebody.clusters.neighbours.spanning_tree import spanning_tree
+from orebody.runtime.compiling import Array
+from orebody.runtime.errors import InputError, check_choice, counted
+from orebody.runtime.pool import Pool
+from orebody.runtime.state import State, require
+
+LINKAGES = ("ward", "average", "complete", "single", "centroid")
+
+
+class Agglomerative(Hierarchy):
+    """A tree of clusters, built from the bottom up.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+        "auto" tries 2 to `max_clusters`, and keeps the best silhouette on a sample.
+    linkage : "ward", "average", "complete", "single" or "centroid"
+        How far apart two clusters are: by the sum of squares that merging adds; by the mean, the
+        greatest or the least distance between their rows; or by the distance between their means.
+    metric : "euclidean", "sqeuclidean", "manhattan" or "gower"
+        Ward and centroid linkage take only the first.
+    distance_threshold : float, optional
+        In place of `n_clusters`: clusters this far apart or more are not merged.
+    scale : bool
+        Whether to divide each number column by its standard deviation.
+
+    Examples
+    --------
+    >>> model = Agglomerative(2, linkage="single").fit([[0], [1], [3], [7], [15]])
+    >>> model.labels_, model.linkage_[:, 2]
+    (array([0, 0, 0, 0, 1]), array([1., 2., 4., 8.]))
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str | None = "auto",
+        *,
+        max_clusters: int = 20,
+        linkage: str = "ward",
+        metric: str = "euclidean",
+        distance_threshold: float | None = None,
+        scale: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_clusters = max_clusters
+        self.linkage = linkage
+        self.metric = metric
+        self.distance_threshold = distance_threshold
+        self.scale = scale
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _merges(self, points: Array, pool: Pool) -> Merges:
+        check_choice("linkage", self.linkage, LINKAGES)
+        if self.linkage == "single":
+            return spanning_tree(build_tree(self.space_.metric, points, pool), 0.0, pool)
+        if self.linkage in ("average", "complete"):
+            require_memory(
+                most_bytes(len(points)),
+                f"{self.linkage.capitalize()} linkage of {counted(len(points), 'row')}",
+                "Use Ward, centroid or single linkage, or k-means, which keep no table of "
+                "distances; or cluster a sample and predict the rest.",
+            )
+            return matrix_merges(self.space_.metric, points, self.linkage, pool)
+        if self.metric != "euclidean":
+            raise InputError(
+                f"{self.linkage.capitalize()} linkage works on means, so it needs the euclidean "
+                f"metric. For {self.metric}, use average, complete or single linkage."
+            )
+        return (ward_merges if self.linkage == "ward" else centroid_merges)(points, pool)
+
+    def _prepare_to_predict(self, points: Array, labels: Array, n_clusters: int) -> None:
+        """Single linkage follows any shape, so a centre would say nothing: it keeps the rows."""
+        self._members = points.copy() if self.linkage == "single" else None
+        if self._members is None:
+            super()._prepare_to_predict(points, labels, n_clusters)
+
+    def _assign(self, points: Array, pool: Pool) -> Array:
+        if self._members is None:
+            return super()._assign(points, pool)
+        rows, _ = nearest_rows(self.space_.metric, self._members, points, np.inf, pool)
+        return self.labels_[rows]
+
+    def _store_predictor(self, state: State) -> None:
+        if self._members is None:
+            self._store_centres(state)
+        else:
+            state.tables["members"] = self.space_.points_to_table(self._members)
+
+    def _restore_predictor(self, state: State) -> None:
+        self._members = None
+        if "members" in state.tables:
+            self._members = self.space_.points_from_state(state, "members")
+            require(len(self._members) == len(self.labels_), "each row has a label")
+        else:
+            self._restore_centres(state)

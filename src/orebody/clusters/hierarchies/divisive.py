@@ -1,0 +1,86 @@
+"""Divisive clustering: start from one cluster, and keep splitting."""
+
+from typing import Any
+
+from orebody.clusters.base import random_seed
+from orebody.clusters.hierarchies.bisecting import bisecting_merges
+from orebody.clusters.hierarchies.dendrogram import Merges
+from orebody.clusters.hierarchies.diana import diana_merges
+from orebody.clusters.hierarchies.hierarchy import Hierarchy
+from orebody.runtime.compiling import Array
+from orebody.runtime.errors import InputError, check_choice, counted, notes
+from orebody.runtime.pool import Pool
+
+BISECTING_ABOVE_ROWS = 30_000
+
+
+class Divisive(Hierarchy):
+    """A tree of clusters, built from the top down.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+        "auto" tries 2 to `max_clusters`, and keeps the best silhouette on a sample.
+    algorithm : "auto", "diana" or "bisecting"
+        DIANA's time grows with the square of the rows. Bisecting k-means is for large tables, and
+        takes only the euclidean metric. "auto" is bisecting above 30,000 rows, where it can be.
+    metric : "euclidean", "sqeuclidean", "manhattan" or "gower"
+    distance_threshold : float, optional
+        In place of `n_clusters`: clusters are split while their height is this or more.
+    scale : bool
+        Whether to divide each number column by its standard deviation.
+
+    Examples
+    --------
+    >>> model = Divisive(2).fit([[0], [1], [3], [7], [15]])
+    >>> model.labels_, model.linkage_[:, 2]
+    (array([0, 0, 0, 0, 1]), array([ 1.,  3.,  7., 15.]))
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str | None = "auto",
+        *,
+        max_clusters: int = 20,
+        algorithm: str = "auto",
+        metric: str = "euclidean",
+        distance_threshold: float | None = None,
+        scale: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_clusters = max_clusters
+        self.algorithm = algorithm
+        self.metric = metric
+        self.distance_threshold = distance_threshold
+        self.scale = scale
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def divisive_coefficient_(self) -> float:
+        """How clear the structure is, from 0 to 1.
+
+        It is one less the mean height at which a row is left alone, as a share of the greatest.
+        """
+        heights = self.linkage_[:, 2]
+        if not heights.any():
+            return 0.0
+        n_rows = len(self.labels_)
+        n_left_alone = (self.linkage_[:, :2] < n_rows).sum(axis=1)
+        return float(1 - (n_left_alone * heights).sum() / n_rows / heights[-1])
+
+    def _merges(self, points: Array, pool: Pool) -> Merges:
+        check_choice("algorithm", self.algorithm, ("auto", "diana", "bisecting"))
+        can_bisect = self.metric == "euclidean"
+        if self.algorithm == "auto" and can_bisect and len(points) > BISECTING_ABOVE_ROWS:
+            notes.info(f"Using bisecting k-means: DIANA is slow on {counted(len(points), 'row')}.")
+        elif self.algorithm != "bisecting":
+            return diana_merges(self.space_.metric, points, pool)
+        if not can_bisect:
+            raise InputError(
+                "Bisecting k-means works on means, so it needs the euclidean metric. "
+                f"For {self.metric}, use DIANA."
+            )
+        return bisecting_merges(points, random_seed(self.random_state), pool)

@@ -1,0 +1,1 @@
+"""Clusters fitted by EM: what all mixtures share, and the mixture for tables."""

@@ -1,0 +1,186 @@
+"""Expectation maximisation (Dempster, Laird and Rubin, 1977), with restarts and a choice by BIC.
+
+A round is two steps that share only `Sums`: `Observations.sum_up` goes over the rows, and
+`Family.update` sees none. Sums over parts of the rows add up to the sums over them all.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import polars as pl
+
+from orebody.clusters.mixtures.memberships import Totals, Verdicts
+from orebody.runtime.compiling import Array
+from orebody.runtime.pool import Pool
+
+Parameters = Any
+"""A NamedTuple of arrays whose last axis is the clusters. The first is their `weights`."""
+
+_TRIAL_ROUNDS = 10
+"""Every start gets these rounds, and only the best few go on."""
+_FINALISTS = 2
+_PATIENCE = 3
+"""The search for a number of clusters ends after this many in a row with no better BIC."""
+_PROPER_SIZE = 4
+"""A cluster with fewer rows is a few odd rows, which are better left to look odd."""
+_LEAST_WEIGHT = 1e-12
+
+
+class Sums(NamedTuple):
+    """All that a round needs to know of the rows."""
+
+    totals: Totals
+    statistics: tuple[Array, ...]
+    """The family's own sufficient statistics, with a column for each cluster."""
+
+    @property
+    def weights(self) -> Array:
+        """The likeliest share of each cluster."""
+        sizes = self.totals.sizes + _LEAST_WEIGHT
+        return sizes / sizes.sum()
+
+
+def add_up(parts: Sequence[Sums]) -> Sums:
+    """The sums over several parts of the rows, added in their order."""
+    totals, statistics = (
+        [sum(arrays[1:], arrays[0]) for arrays in zip(*field, strict=True)]
+        for field in zip(*parts, strict=True)
+    )
+    return Sums(Totals(*totals), tuple(statistics))
+
+
+class Observations(Protocol):
+    """Rows or sequences, encoded for a kernel."""
+
+    def __len__(self) -> int: ...
+
+    def sum_up(self, parameters: Parameters, rows: Array, pool: Pool, verdicts: Verdicts) -> Sums:
+        """The expectation step, over some of the rows."""
+
+
+class Family(Protocol):
+    """A kind of mixture, set up for the observations that it is to fit."""
+
+    @property
+    def observations(self) -> Observations: ...
+
+    def count_distinct(self, enough: int) -> int:
+        """How many of the observations differ, counting no further than `enough`."""
+
+    def start(self, n_clusters: int, random: np.random.Generator, pool: Pool) -> Parameters:
+        """Parameters to climb from."""
+
+    def update(self, parameters: Parameters, sums: Sums) -> Parameters:
+        """The maximisation step."""
+
+    def penalty(self, parameters: Parameters, sums: Sums) -> float:
+        """What BIC (Schwarz, 1978) charges for the parameters, which gave these sums."""
+
+
+def judge(
+    observations: Observations, parameters: Parameters, pool: Pool, *, memberships: bool = False
+) -> Verdicts:
+    """The likeliest cluster and the log-likelihood of each row, and if asked its memberships."""
+    verdicts = Verdicts.empty(len(observations), len(parameters.weights) * memberships)
+    observations.sum_up(parameters, np.arange(len(observations)), pool, verdicts)
+    return verdicts
+
+
+def select_clusters(parameters: Parameters, clusters: Array) -> Parameters:
+    """The parameters of some clusters, in that order."""
+    return type(parameters)(*(values.take(clusters, axis=-1) for values in parameters))
+
+
+class Run(NamedTuple):
+    """Where a climb has got to."""
+
+    parameters: Parameters
+    sums: Sums
+    """The sums under those parameters."""
+    history: list[float]
+    """The mean log-likelihood of a row at the start, and after each round."""
+
+    @property
+    def n_clusters(self) -> int:
+        return len(self.parameters.weights)
+
+    @property
+    def n_proper(self) -> int:
+        """The clusters that have more than a few odd rows. In a tiny table, one row is enough."""
+        wins = self.sums.totals.wins
+        return int((wins >= min(_PROPER_SIZE, wins.mean() / _PROPER_SIZE)).sum())
+
+    def has_converged(self, tolerance: float) -> bool:
+        return len(self.history) > 1 and abs(self.history[-1] - self.history[-2]) < tolerance
+
+
+@dataclass(frozen=True)
+class Search:
+    """Fits a family to some of its rows."""
+
+    family: Family
+    rows: Array
+    n_starts: int
+    most_rounds: int
+    tolerance: float
+    """A climb ends when a round adds less than this to the mean log-likelihood."""
+    seed: int
+
+    def climb_from(self, parameters: Parameters, pool: Pool, rounds: int | None = None) -> Run:
+        """Run rounds until the likelihood stops rising."""
+        return self._climb_on(self._measure(parameters, [], pool), pool, rounds)
+
+    def best_run(self, n_clusters: int, pool: Pool) -> Run:
+        """The best of several starts."""
+
+        def trial(number: int, inner: Pool) -> Run:
+            random = np.random.default_rng([self.seed, n_clusters, number])
+            start = self.family.start(n_clusters, random, inner)
+            return self.climb_from(start, inner, min(_TRIAL_ROUNDS, self.most_rounds))
+
+        trials = _best_first(_each(trial, range(self.n_starts if n_clusters > 1 else 1), pool))
+        return _best_first(_each(self._climb_on, trials[:_FINALISTS], pool))[0]
+
+    def best_count(self, most_clusters: int, pool: Pool) -> tuple[Run, pl.DataFrame]:
+        """The run with the best BIC, and the BIC of each number of clusters that was tried."""
+        runs: list[Run] = []
+        scores: list[float] = []
+        for n_clusters in range(1, most_clusters + 1):
+            run = self.best_run(n_clusters, pool)
+            runs.append(run)
+            penalty = self.family.penalty(run.parameters, run.sums)
+            scores.append(penalty - 2 * run.sums.totals.log_likelihood[0])
+            if n_clusters - 1 - np.argmin(scores) >= _PATIENCE:
+                break
+        is_usable = [run.sums.totals.wins.all() for run in runs]
+        best = runs[np.where(is_usable, scores, np.inf).argmin()]
+        if (without_odd_rows := runs[best.n_proper - 1]).n_proper == best.n_proper:
+            best = without_odd_rows
+        return best, pl.DataFrame({"n_clusters": range(1, len(runs) + 1), "bic": scores})
+
+    def _climb_on(self, run: Run, pool: Pool, rounds: int | None = None) -> Run:
+        rounds = rounds or self.most_rounds
+        while len(run.history) <= rounds and not run.has_converged(self.tolerance):
+            run = self._measure(self.family.update(run.parameters, run.sums), run.history, pool)
+        return run
+
+    def _measure(self, parameters: Parameters, history: list[float], pool: Pool) -> Run:
+        sums = self.family.observations.sum_up(parameters, self.rows, pool, Verdicts.empty())
+        mean = float(sums.totals.log_likelihood[0]) / len(self.rows)
+        return Run(parameters, sums, [*history, mean])
+
+
+def _each(work: Callable[[Any, Pool], Run], tasks: Sequence[Any], pool: Pool) -> list[Run]:
+    """The threads share the tasks, or if there is only one, its rows."""
+
+    def on_one_thread(task: Any) -> Run:
+        with Pool("Restarting") as inner:
+            return work(task, inner)
+
+    return [work(tasks[0], pool)] if len(tasks) == 1 else pool.map(on_one_thread, tasks)
+
+
+def _best_first(runs: list[Run]) -> list[Run]:
+    return sorted(runs, key=lambda run: (run.n_proper, run.history[-1]), reverse=True)

@@ -1,0 +1,226 @@
+"""The model of a table's columns within a cluster: independent, and each normal or categorical."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from orebody.clusters.base import count_distinct
+from orebody.clusters.geometry.distances import SQEUCLIDEAN, to_blocks
+from orebody.clusters.geometry.seeding import spread_out_rows
+from orebody.clusters.mixtures.em import Sums
+from orebody.clusters.mixtures.floors import floored_shares
+from orebody.clusters.mixtures.rows import Components, MixedRows, Statistics
+from orebody.clusters.point_clusterer import sample_rows
+from orebody.data.table import Table
+from orebody.runtime.arrays import offsets_of
+from orebody.runtime.compiling import Array
+from orebody.runtime.pool import Pool
+from orebody.runtime.state import State, require
+
+FEW_VALUES = 10
+"""A number column with no more values than this, each often repeated, is taken as a category."""
+_ROWS_A_VALUE = 5
+_SURVEY_ROWS = 10_000
+_SEEDING_ROWS = 2_000
+_SEEDING_LEVELS = 12
+_START_SHARPNESS = 10
+"""Starting clusters are narrow, so that the first round gives each row to its nearest."""
+LEAST_VARIANCE = 1e-300
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How each column of a table is modelled."""
+
+    table: Table
+    values: dict[int, Array]
+    """By position, the columns that are categorical here, with the encoded value of each level."""
+
+    @classmethod
+    def learn(cls, table: Table, matrix: Array, *, all_normal: bool = False) -> Self:
+        """Unless `all_normal`, a column of a few numbers gets a probability for each.
+
+        A normal curve could otherwise close in on one of them, and outscore any real cluster.
+        """
+        values = {}
+        for position, column in enumerate(table.columns):
+            if column.is_categorical:
+                values[position] = np.arange(float(len(column.levels)))
+            elif not all_normal and len(_distinct(matrix[:1000, position])[0]) <= FEW_VALUES:
+                distinct, counts = _distinct(matrix[:, position])
+                if len(distinct) <= max(1, min(FEW_VALUES, counts.sum() // _ROWS_A_VALUE)):
+                    values[position] = distinct
+        return cls(table, values)
+
+    @property
+    def normal(self) -> list[int]:
+        """The positions of the columns that are modelled as normal."""
+        return [place for place in range(len(self.table.columns)) if place not in self.values]
+
+    @cached_property
+    def offsets(self) -> Array:
+        """Where the levels of each categorical column start among them all."""
+        return offsets_of(np.array([len(values) for values in self.values.values()], np.int64))
+
+    def rows(self, matrix: Array) -> MixedRows:
+        """Split encoded rows. A number that is no level counts as the nearest one."""
+        levels = np.empty((len(matrix), len(self.values)), np.uint32)
+        for place, (position, values) in enumerate(self.values.items()):
+            cells = codes = matrix[:, position]
+            if not self.table.columns[position].is_categorical:
+                codes = np.searchsorted((values[:-1] + values[1:]) / 2, cells)
+            is_missing = np.isnan(cells) | (len(values) == 0)
+            levels[:, place] = np.where(is_missing, self.offsets[-1], codes + self.offsets[place])
+        numbers = matrix[:, self.normal] if self.values else matrix
+        return MixedRows(np.require(numbers, requirements=["C", "W", "A"]), levels)
+
+    def count_unseen(self, matrix: Array) -> Array:
+        """In each row, the numbers that are none of their column's few values."""
+        unseen = np.zeros(len(matrix))
+        for position, values in self.values.items():
+            if len(values) and not self.table.columns[position].is_categorical:
+                unseen += ~(np.isin(matrix[:, position], values) | np.isnan(matrix[:, position]))
+        return unseen
+
+    def penalty(self, n_clusters: int, n_rows: float) -> float:
+        """What BIC charges for a mixture's free parameters."""
+        n_each = 1 + 2 * len(self.normal) + np.maximum(np.diff(self.offsets) - 1, 0).sum()
+        return float((n_clusters * n_each - 1) * np.log(n_rows))
+
+    def to_state(self) -> State:
+        columns = self.table.columns
+        few_values = {
+            columns[position].name: values.tolist()
+            for position, values in self.values.items()
+            if not columns[position].is_categorical
+        }
+        return State({"few_values": few_values})
+
+    @classmethod
+    def from_state(cls, state: State, table: Table) -> Self:
+        values, few_values = {}, state.fields["few_values"]
+        for position, column in enumerate(table.columns):
+            if column.is_categorical or column.name in few_values:
+                listed = few_values.get(column.name, range(len(column.levels)))
+                values[position] = cells = np.array(listed, np.float64)
+                is_list = cells.ndim == 1 and np.isfinite(cells).all()
+                require(is_list and (np.diff(cells) > 0).all(), "a column's few values rise")
+                require(len(cells) >= len(column.levels), "each level has a probability")
+        return cls(table, values)
+
+
+class MixtureFamily:
+    """Starts and updates for a mixture of these rows."""
+
+    def __init__(self, layout: Layout, matrix: Array, seed: int) -> None:
+        self.layout, self.observations, self._matrix = layout, layout.rows(matrix), matrix
+        self._seed = seed
+        numbers = self.observations.numbers
+        survey = numbers[sample_rows(len(numbers), _SURVEY_ROWS, seed)]
+        self.least_variances = np.array(
+            [_least_variance(*pair) for pair in zip(survey.T, numbers.T, strict=True)]
+        )[:, None]
+        self._level_counts = np.bincount(
+            self.observations.levels.ravel(), minlength=layout.offsets[-1] + 1
+        )[:-1]
+        self._floors = _level_floors(self._level_counts, layout.offsets)
+
+    def count_distinct(self, enough: int) -> int:
+        return count_distinct(self._matrix, enough)
+
+    def start(self, n_clusters: int, random: np.random.Generator, pool: Pool) -> Components:
+        """A narrow cluster around each of some rows that lie far apart."""
+        sample, variances, points = self._seeding_sample
+        weights = np.ones(len(points))
+        arguments = SQEUCLIDEAN, points, to_blocks(points), weights, n_clusters, random, pool.stop
+        seeds = pool.run(spread_out_rows, *arguments)
+        counts = np.zeros((len(self._floors) + 1, n_clusters))
+        counts[sample.levels[seeds].T, np.arange(n_clusters)] = 1.0
+        narrow = np.maximum(variances[:, None] / _START_SHARPNESS, self.least_variances)
+        return Components(
+            np.full(n_clusters, 1 / n_clusters),
+            sample.numbers[seeds].T,
+            np.repeat(narrow, n_clusters, axis=1),
+            floored_shares(counts[:-1], self._floors, self.layout.offsets),
+        )
+
+    def start_at(self, means: Array) -> Components:
+        """Clusters with these means, which are otherwise like the whole table."""
+        n_clusters = means.shape[1]
+        counts = np.repeat(self._level_counts[:, None], n_clusters, axis=1)
+        return Components(
+            np.full(n_clusters, 1 / n_clusters),
+            means,
+            np.maximum(self._seeding_sample[1][:, None], self.least_variances).repeat(
+                n_clusters, 1
+            ),
+            floored_shares(counts, self._floors, self.layout.offsets),
+        )
+
+    def update(self, parameters: Components, sums: Sums) -> Components:
+        statistics, sizes = Statistics(*sums.statistics), sums.totals.sizes
+        present = sizes - statistics.absences
+        # Where a cluster has no values in a column, what is left of its size is rounding error.
+        is_known = present > 1e-9 * sizes
+        present = np.where(is_known, present, np.inf)
+        shifts = statistics.deviations / present
+        variances = np.maximum(statistics.squares / present - shifts**2, self.least_variances)
+        return Components(
+            sums.weights,
+            parameters.means + shifts,
+            np.where(is_known, variances, parameters.variances),
+            floored_shares(statistics.levels[:-1], self._floors, self.layout.offsets),
+        )
+
+    def penalty(self, parameters: Components, sums: Sums) -> float:
+        return self.layout.penalty(len(parameters.weights), sums.totals.sizes.sum())
+
+    @cached_property
+    def _seeding_sample(self) -> tuple[MixedRows, Array, Array]:
+        """Some rows with no gaps or extremes in their numbers; their variances; and as points."""
+        rows = sample_rows(len(self.observations), _SEEDING_ROWS, self._seed)
+        numbers, levels = self.observations.numbers[rows], self.observations.levels[rows]
+        for values, whole_column in zip(numbers.T, self.observations.numbers.T, strict=True):
+            known = whole_column if np.isnan(values).all() else values
+            known = known[~np.isnan(known)]
+            low, middle, high = np.percentile(known, [1, 50, 99]) if len(known) else np.zeros(3)
+            values[:] = np.clip(np.nan_to_num(values, nan=middle), low, high)
+        variances = np.maximum(numbers.var(axis=0), self.least_variances[:, 0])
+        axes = [(numbers - numbers.mean(axis=0)) / np.sqrt(variances)]
+        for codes in levels.T:
+            found, counts = np.unique(codes, return_counts=True)
+            commonest = found[np.argsort(-counts, kind="stable")[:_SEEDING_LEVELS]]
+            axes.append(codes[:, None] == commonest)
+        return MixedRows(numbers, levels), variances, np.ascontiguousarray(np.hstack(axes))
+
+
+def _distinct(values: Array) -> tuple[Array, Array]:
+    return np.unique(values[~np.isnan(values)], return_counts=True)
+
+
+def _least_variance(sample: Array, whole_column: Array) -> float:
+    """The floor that keeps a cluster from closing in on one value of a normal column.
+
+    The deviation is at least half the usual step between values. Where one value is very common,
+    as 0 often is, it is at least half the stretch that so many rows would cover if they were spread
+    like the other values. Neither matters in a column whose values are all different.
+    """
+    distinct, counts = _distinct(sample)
+    if len(distinct) <= FEW_VALUES:
+        distinct, counts = _distinct(whole_column)
+    if len(distinct) < 2:
+        return 1.0
+    step = np.sort(np.diff(distinct))[(len(distinct) - 2) // 2]
+    quartiles = distinct[len(distinct) // 4], distinct[(3 * len(distinct) - 1) // 4]
+    stretch = (counts.max() - 1) / counts.sum() * (quartiles[1] - quartiles[0])
+    return max(float(max(step, stretch) / 2) ** 2, LEAST_VARIANCE)
+
+
+def _level_floors(counts: Array, offsets: Array) -> Array:
+    """Each level's least probability. A column's add up to about one row of the table a level."""
+    n_levels = np.diff(offsets)
+    totals = np.diff(offsets_of(counts)[offsets]) + n_levels
+    shares = (counts + 1) / np.repeat(totals, n_levels)
+    return shares * np.repeat(n_levels / (totals + n_levels + 1), n_levels)

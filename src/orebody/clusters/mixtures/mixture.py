@@ -1,0 +1,177 @@
+"""A mixture model for tables of numbers and categories, with missing values."""
+
+import math
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from orebody.clusters.base import TableClusterer, is_auto, random_seed
+from orebody.clusters.mixtures.family import LEAST_VARIANCE, Layout, MixtureFamily
+from orebody.clusters.mixtures.rows import Components, MixedRows
+from orebody.clusters.mixtures.soft_clusterer import SoftClusterer
+from orebody.runtime.compiling import Array
+from orebody.runtime.errors import InputError
+from orebody.runtime.state import State
+
+_LARGEST = 1e300
+
+
+class Mixture(SoftClusterer, TableClusterer):
+    """Segments in which each number column is normal and each category has its own shares.
+
+    A row belongs to every cluster with some probability, and has a likelihood. A missing value is
+    left out of both. Nothing needs scaling.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+        "auto" tries from 1 to `max_clusters`, and keeps the best BIC.
+    n_init : int
+        Starts, of which the likeliest is kept.
+    max_iter : int
+        The most rounds of one run.
+    tol : float
+        A run ends when a round adds less than this to the mean log-likelihood of a row.
+    means_init, weights_init, precisions_init : array or None
+        A start of your own, shaped like `means_`, `weights_` and `1 / covariances_`. The other two
+        need `means_init`. Every number column is then normal, however few its values.
+
+    Attributes
+    ----------
+    means_, covariances_ : array
+        The mean and the variance of each cluster (a row) in each column of numbers or times.
+    probabilities_ : dict
+        For each category, the probability of each of its levels (a column) in each cluster.
+
+    Examples
+    --------
+    >>> model = Mixture().fit([[1, "tea"], [2, "tea"], [3, "tea"], [20, "ale"], [22, "ale"]])
+    >>> model.labels_, model.means_.ravel()
+    (array([0, 0, 0, 1, 1]), array([ 2., 21.]))
+    """
+
+    _noun = "row"
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        max_clusters: int = 10,
+        n_init: int = 10,
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        means_init: Any = None,
+        weights_init: Any = None,
+        precisions_init: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_clusters = max_clusters
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.means_init = means_init
+        self.weights_init = weights_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def means_(self) -> Array:
+        return self._moments()[0]
+
+    @property
+    def covariances_(self) -> Array:
+        return self._moments()[1]
+
+    @property
+    def probabilities_(self) -> dict[str, Array]:
+        return {
+            self.table_.columns[position].name: probabilities.T.copy()
+            for position, probabilities in self._probabilities_by_column().items()
+            if self.table_.columns[position].is_categorical
+        }
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Find the clusters in the rows of an array or a frame. `y` is ignored."""
+        matrix = self._learn_columns(X)
+        self._layout = Layout.learn(self.table_, matrix, all_normal=self.means_init is not None)
+        family = MixtureFamily(self._layout, matrix, random_seed(self.random_state))
+        self._fit_family(family, self._given_start(family))
+        return self
+
+    def bic(self, X: Any) -> float:
+        """The Bayesian information criterion on these rows. Less is better."""
+        scores = self.score_samples(X)
+        return self._layout.penalty(self.n_clusters_, len(scores)) - 2 * float(scores.sum())
+
+    def _observe(self, X: Any) -> MixedRows:
+        matrix = self._encode(X)
+        # A value that was never seen is as unlikely as one more row would have made it.
+        surprises = self._layout.count_unseen(matrix) * math.log(len(self.labels_) + 1)
+        return replace(self._layout.rows(matrix), surprises=surprises)
+
+    def _given_start(self, family: MixtureFamily) -> Components | None:
+        if self.means_init is None:
+            if self.weights_init is not None or self.precisions_init is not None:
+                raise InputError("weights_init and precisions_init need means_init.")
+            return None
+        n_columns = len(self._layout.normal)
+        count = -1 if is_auto(self.n_clusters) else self.n_clusters
+        start = family.start_at(_given("means_init", self.means_init, (count, n_columns)).T)
+        count = len(start.weights)
+        if self.weights_init is not None:
+            weights = _given("weights_init", self.weights_init, (count,), positive=True)
+            start = start._replace(weights=weights / weights.sum())
+        if self.precisions_init is not None:
+            shape = count, n_columns
+            precisions = _given("precisions_init", self.precisions_init, shape, positive=True)
+            start = start._replace(variances=np.maximum(1 / precisions.T, family.least_variances))
+        return start
+
+    def _probabilities_by_column(self) -> dict[int, Array]:
+        parts = np.split(self._parameters.probabilities, self._layout.offsets[1:])
+        return dict(zip(self._layout.values, parts[:-1], strict=True))
+
+    def _moments(self) -> tuple[Array, Array]:
+        """The means and the variances, including those of the columns with a few values."""
+        means, variances = np.full((2, len(self.table_.columns), self.n_clusters_), np.nan)
+        normal = self._layout.normal
+        means[normal], variances[normal] = self._parameters.means, self._parameters.variances
+        for position, probabilities in self._probabilities_by_column().items():
+            if len(values := self._layout.values[position][:, None]):
+                means[position] = (values * probabilities).sum(axis=0)
+                variances[position] = ((values - means[position]) ** 2 * probabilities).sum(axis=0)
+        is_number = [not column.is_categorical for column in self.table_.columns]
+        return means[is_number].T, variances[is_number].T
+
+    def _store(self, state: State) -> None:
+        super()._store(state)
+        state.parts["layout"] = self._layout.to_state()
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self._layout = layout = Layout.from_state(state.parts["layout"], self.table_)
+        self._parameters = Components(
+            self._saved(state, "weights", 1, (1 / _LARGEST, 1))[0],
+            self._saved(state, "means", len(layout.normal), (-_LARGEST, _LARGEST)),
+            self._saved(state, "variances", len(layout.normal), (LEAST_VARIANCE, _LARGEST)),
+            self._saved(state, "probabilities", layout.offsets[-1], (1 / _LARGEST, 1)),
+        )
+
+
+def _given(option: str, value: Any, shape: tuple[Any, ...], *, positive: bool = False) -> Array:
+    """An option as an array of that shape, in which -1 stands for any length but 0."""
+    try:
+        values = np.array(value, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{option} must be an array of numbers.") from error
+    if shape[0] == -1:
+        shape = (max(len(np.atleast_1d(values)), 1), *shape[1:])
+    if values.shape != shape:
+        raise InputError(f"{option} must have the shape {shape}, not {values.shape}.")
+    if not np.isfinite(values).all() or (positive and (values <= 0).any()):
+        raise InputError(f"{option} must be finite{' and above 0' * positive}.")
+    return values

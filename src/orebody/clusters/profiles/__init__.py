@@ -1,0 +1,1 @@
+"""What the members of each cluster are like."""

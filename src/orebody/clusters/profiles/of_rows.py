@@ -1,0 +1,272 @@
+"""Profiling clusters of rows: counting each column's values, and choosing the words for each."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from orebody.clusters.profiles.profile import (
+    GROUPS,
+    HIGHLIGHTS,
+    MOST_HIGHLIGHTS,
+    NUMBERS,
+    TRAITS,
+    Profile,
+    share_of,
+    shares_in_and_out,
+)
+from orebody.data.bins import bin_codes, cut_points
+from orebody.data.conditions import Among, Range
+from orebody.data.table import Table
+from orebody.data.table_columns import Column
+from orebody.runtime.compiling import Array
+from orebody.runtime.pool import Pool
+
+_FEW_VALUES = 10
+"""A number column with no more values than this is shown value by value."""
+_SHOWN_RANGES = 5
+_FINE_RANGES = 64
+"""A description chooses its bounds from among these."""
+_MOST_LEVELS = 100
+_MOST_LEVELS_NAMED = 3
+
+_LEAST_SHARE = 0.5
+"""A description names only what is true of this share of the cluster,"""
+_LEAST_LEAD = 0.15
+"""and commoner in it than outside it by this much."""
+_SIMPLER_BY = 0.03
+"""The lead that a description gives up for one bound or one value less."""
+
+
+class _Mark(NamedTuple):
+    """What best tells a cluster from the rest in one column."""
+
+    trait: str
+    share: float
+    other_share: float
+
+    @property
+    def lead(self) -> float:
+        return self.share - self.other_share
+
+
+class _Groups(NamedTuple):
+    """The clusters, and then any noise."""
+
+    places: Array
+    """The group of each row."""
+    sizes: Array
+    clusters: list[int]
+    """The label of each group."""
+
+
+class _ColumnProfile(NamedTuple):
+    traits: list[tuple[str, str]]
+    """Each value or range alone, and as a condition."""
+    counts: Array
+    """A row for each trait and a column for each group."""
+    marks: list[_Mark]
+    """One for each group, or none at all."""
+
+
+def profile_rows(
+    table: Table, matrix: Array, labels: Array, n_clusters: int, n_jobs: int | None = None
+) -> Profile:
+    """The profile of encoded rows, given the cluster of each. A negative label is noise."""
+    places = np.where(labels < 0, n_clusters, labels)
+    sizes = np.bincount(places, minlength=max(n_clusters, 1))
+    groups = _Groups(places, sizes, [*range(n_clusters), -1][: len(sizes)])
+
+    def examine(position: int) -> tuple[_ColumnProfile, pl.DataFrame]:
+        column, values = table.columns[position], np.ascontiguousarray(matrix[:, position])
+        moments = moments_of(column, values, places, groups.clusters)
+        return _profile_column(column, values, groups), moments
+
+    with Pool("Profiling", n_jobs) as pool:
+        columns, moments = zip(*pool.map(examine, range(len(table.columns))), strict=True)
+    traits = [
+        (name, *trait)
+        for name, one in zip(table.names, columns, strict=True)
+        for trait in one.traits
+    ]
+    summaries, highlights = [], []
+    for place, cluster in enumerate(groups.clusters):
+        marks = _strongest([one.marks[place] for one in columns if one.marks])
+        marks = marks if cluster >= 0 and sizes[place] < len(labels) else []
+        summaries.append((cluster, sizes[place], _describe(marks, cluster, sizes[place], sizes)))
+        highlights += [(cluster, *mark) for mark in marks]
+    return Profile(
+        "row",
+        pl.DataFrame(summaries, GROUPS, orient="row"),
+        pl.DataFrame(traits, TRAITS, orient="row"),
+        np.concatenate([one.counts for one in columns]),
+        pl.DataFrame(highlights, HIGHLIGHTS, orient="row"),
+        pl.concat(moments),
+    )
+
+
+def _strongest(marks: list[_Mark]) -> list[_Mark]:
+    """The best few. One with the very figures of another likely repeats it, and so comes last."""
+    telling = [one for one in marks if one.share >= _LEAST_SHARE and one.lead >= _LEAST_LEAD]
+    first_with = {(mark.share, mark.other_share): mark for mark in reversed(telling)}
+    telling.sort(key=lambda mark: (first_with[mark.share, mark.other_share] != mark, -mark.lead))
+    return telling[:MOST_HIGHLIGHTS]
+
+
+def _describe(marks: list[_Mark], cluster: int, size: int, sizes: Array) -> str:
+    if cluster < 0:
+        return "noise: the rows in no cluster"
+    if size in (0, sizes.sum()):
+        return "all the rows" if size else "no rows"
+    return ", ".join(mark.trait for mark in marks) or "much like the rest in every column"
+
+
+def _profile_column(column: Column, values: Array, groups: _Groups) -> _ColumnProfile:
+    profile_known = _profile_levels if column.is_categorical else _profile_ranges
+    traits, counts, marks = profile_known(column, values, groups)
+    missing = (groups.sizes - counts.sum(axis=0))[None]
+    if not missing.any():
+        return _ColumnProfile(traits, counts, marks)
+    wording = f"{column.name} is missing"
+    (inside,), (outside,) = shares_in_and_out(missing, groups.sizes)
+    gaps = [_Mark(wording, *shares) for shares in zip(inside, outside, strict=True)]
+    pairs = zip(marks or gaps, gaps, strict=True)
+    marks = [max(pair, key=lambda mark: mark.lead) for pair in pairs]
+    return _ColumnProfile([*traits, ("missing", wording)], np.vstack([counts, missing]), marks)
+
+
+def _profile_levels(column: Column, values: Array, groups: _Groups) -> _ColumnProfile:
+    """Count the commonest values of a category, and all the others as one."""
+    n_levels = len(column.levels)
+    codes = np.nan_to_num(values, nan=n_levels).astype(np.int64)
+    totals = np.bincount(codes, minlength=n_levels + 1)[:-1]
+    shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_LEVELS])
+    traits = [(column.levels[code], str(Among(column, frozenset([code])))) for code in shown]
+    if n_others := n_levels - len(shown):
+        traits.append((f"{n_others:,} others", f"{column.name} is one of {n_others:,} others"))
+    trait_of_code = np.append(np.full(n_levels, len(shown)), len(traits))
+    trait_of_code[shown] = np.arange(len(shown))
+    counts = _count(trait_of_code[codes], len(traits), groups)
+    if not len(shown):
+        return _ColumnProfile(traits, counts, [])
+    marks = []
+    inside, outside = shares_in_and_out(counts[: len(shown)], groups.sizes)
+    for shares, other_shares in zip(inside.T, outside.T, strict=True):
+        leads = shares - other_shares
+        best, *more = np.argsort(-leads, kind="stable")[:_MOST_LEVELS_NAMED]
+        chosen = [best, *(level for level in more if leads[level] > 2 * _SIMPLER_BY)]
+        wording = str(Among(column, frozenset(shown[chosen].tolist())))
+        marks.append(_Mark(wording, shares[chosen].sum(), other_shares[chosen].sum()))
+    return _ColumnProfile(traits, counts, marks)
+
+
+def _profile_ranges(column: Column, values: Array, groups: _Groups) -> _ColumnProfile:
+    """Count a column of numbers or times in fine ranges, and show it in a few wide ones."""
+    distinct, totals = np.unique(values[~np.isnan(values)], return_counts=True)
+    if not len(distinct):
+        return _ColumnProfile([], np.zeros((0, len(groups.sizes)), np.int64), [])
+    cuts = distinct[:-1]
+    if len(distinct) > _FINE_RANGES:
+        cuts = _rounded(column, cut_points(distinct, _FINE_RANGES, totals.astype(float)))
+    ranges = _Ranges(column, cuts, distinct if len(distinct) <= _FINE_RANGES else None)
+    counts = _count(bin_codes(values, cuts), len(cuts) + 1, groups)
+    inside, outside = shares_in_and_out(counts, groups.sizes)
+    marks = []
+    for shares, other_shares in zip(inside.T, outside.T, strict=True):
+        first, stop = _best_run(shares - other_shares)
+        wording = ranges.word(first, stop)[1]
+        marks.append(_Mark(wording, shares[first:stop].sum(), other_shares[first:stop].sum()))
+    n_shown = _FEW_VALUES if len(distinct) <= _FEW_VALUES else _SHOWN_RANGES
+    stops = cut_points(np.arange(1.0, len(counts) + 1), n_shown, counts.sum(axis=1))
+    firsts = [0, *stops.astype(int).tolist()]
+    traits = [ranges.word(*run) for run in zip(firsts, [*firsts[1:], len(counts)], strict=True)]
+    return _ColumnProfile(traits, np.add.reduceat(counts, firsts), marks)
+
+
+class _Ranges(NamedTuple):
+    """The fine ranges of a column."""
+
+    column: Column
+    cuts: Array
+    values: Array | None
+    """The one value in each range, if there is a range for each."""
+
+    def word(self, first: int, stop: int) -> tuple[str, str]:
+        """A run of the ranges alone, and as a condition."""
+        word = self.column.word
+        if self.values is not None and stop - first == 1:
+            return word(self.values[first]), f"{self.column.name} = {word(self.values[first])}"
+        bounds = [None, *self.cuts.tolist(), None]
+        low, high = bounds[first], bounds[stop]
+        if low is None:
+            alone = "any" if high is None else f"≤ {word(high)}"
+        else:
+            alone = f"> {word(low)}" if high is None else f"{word(low)} – {word(high)}"
+        return alone, str(Range(self.column, low, high))
+
+
+def _rounded(column: Column, cuts: Array) -> Array:
+    """The cuts with no more digits than tell each from its neighbours."""
+    if column.kind != "number" or len(cuts) < 2:
+        return cuts
+    gaps = np.diff(cuts, prepend=-np.inf, append=np.inf)
+    places = [-math.floor(math.log10(gap)) for gap in np.minimum(gaps[:-1], gaps[1:])]
+    return np.unique(list(map(round, cuts.tolist(), places)))
+
+
+def _best_run(leads: Array) -> tuple[int, int]:
+    """The start and end of the run with the largest sum. One that reaches an end is simpler.
+
+    >>> _best_run(np.array([-0.5, 0.4, 0.3, -0.2])), _best_run(np.array([-0.5, 0.4, 0.3, -0.01]))
+    ((1, 3), (1, 4))
+    """
+    running = np.append(0.0, np.cumsum(leads))
+    at_start, at_end = running[:-1].copy(), running[1:].copy()
+    at_start[0] -= _SIMPLER_BY
+    at_end[-1] += _SIMPLER_BY
+    last = int(np.argmax(at_end - np.minimum.accumulate(at_start)))
+    return int(np.argmin(at_start[: last + 1])), last + 1
+
+
+def _count(traits: Array, n_traits: int, groups: _Groups) -> Array:
+    """The rows of each group with each trait. The trait `n_traits` stands for a missing value."""
+    n_groups = len(groups.sizes)
+    cells = np.bincount(traits * n_groups + groups.places, minlength=(n_traits + 1) * n_groups)
+    return cells.reshape(-1, n_groups)[:n_traits]
+
+
+def moments_of(column: Column, values: Array, places: Array, clusters: list[int]) -> pl.DataFrame:
+    """The count, mean and standard deviation of a column: in the population, then by cluster.
+
+    `places` gives each row's position in `clusters`.
+    """
+    known = ~np.isnan(values)
+    if column.is_categorical or not known.any():
+        return pl.DataFrame(schema=NUMBERS)
+    places, values, n_groups = places[known], values[known], len(clusters)
+    counts, origins = np.bincount(places, minlength=n_groups), np.zeros(n_groups)
+    origins[places] = values  # from one of its own values, a constant cluster's mean is exact
+    means = origins + share_of(np.bincount(places, values - origins[places], n_groups), counts)
+    variances = share_of(np.bincount(places, (values - means[places]) ** 2, n_groups), counts)
+    rows = zip(
+        [None, *clusters],
+        [len(values), *counts],
+        [values.mean(), *means],
+        [values.std(), *np.sqrt(variances)],
+        strict=True,
+    )
+    cells = [
+        (column.name, cluster, count)
+        + ((mean, std, _word_mean(column, mean, std)) if count else (None, None, None))
+        for cluster, count, mean, std in rows
+    ]
+    return pl.DataFrame(cells, NUMBERS, orient="row")
+
+
+def _word_mean(column: Column, mean: float, deviation: float) -> str:
+    """A mean to the second digit of the deviation; a time, to the second or the day."""
+    if column.kind == "number":
+        scale = max(deviation, 1e-9 * abs(mean)) or 1.0
+        return column.word(round(float(mean), 1 - math.floor(math.log10(scale))))
+    return column.word(round(float(mean), 0 if column.kind == "date" else -6))
