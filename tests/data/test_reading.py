@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 import orebody as ob
-from orebody.data import files
+from orebody.data.reading import files
 from orebody.data.reading.tables import read_columns, read_for_model
 from tests.data.files import write, write_workbook
 
