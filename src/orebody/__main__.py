@@ -1,6 +1,20 @@
-"""`python -m orebody` is the `orebody` command."""
+"""The `orebody` command as a process of its own. `python -m orebody` is the same."""
+
+import atexit
+import gc
 
 from orebody.cli.main import main
 
-if __name__ == "__main__":
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
+
+def run() -> None:
+    # Importing and compiling make a million objects that live to the end. Looking through them for
+    # garbage, as they are made and again on exit, would take a third of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     main()
+
+
+if __name__ == "__main__":
+    run()
