@@ -1,5 +1,6 @@
 """The public names. `__init__.py` reads this list, and imports each name on its first use."""
 
+from orebody import spark as spark
 from orebody.association import Itemsets as Itemsets
 from orebody.association import Rules as Rules
 from orebody.association import association_rules as association_rules
