@@ -9,8 +9,8 @@ from sklearn.model_selection import KFold
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from orebody import CARTClassifier, CARTRegressor, InputError
-from orebody.trees.cost_complexity import collapse_alphas
-from orebody.trees.losses import Error, training_errors
+from orebody.trees.pruning.cost_complexity import collapse_alphas
+from orebody.trees.pruning.losses import Error, training_errors
 from tests.trees import oracle
 from tests.trees.tables import generated
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from orebody import CHAIDClassifier, CHAIDRegressor, InputError, load
-from orebody.trees.significance import log_chi_square_tail, log_f_tail
+from orebody.trees.counting.significance import log_chi_square_tail, log_f_tail
 
 
 def scipy_test(groups, classify):

@@ -4,7 +4,7 @@ import pytest
 
 import orebody as ob
 from orebody.runtime.errors import percent
-from orebody.trees.text import word_number
+from orebody.trees.models.text import word_number
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ leaf ranks nobody.
 
 from typing import Any
 
+from orebody.trees.structures.tree import Tree
 from orebody.trees.training import Training
-from orebody.trees.tree import Tree
 
 
 def keeping_the_ranking(learner: Any) -> Any:

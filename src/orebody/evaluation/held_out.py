@@ -20,7 +20,7 @@ from orebody.evaluation.verdicts import Comparison, Evaluation
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import DataWarning, InputError
 from orebody.runtime.progress import ProgressBar
-from orebody.trees.model import Model
+from orebody.trees.models.model import Model
 from orebody.trees.training import Training, class_position, encode_target
 
 DEFAULT_FOLDS = 10

@@ -8,9 +8,9 @@ import polars as pl
 
 from orebody.data.table import series_from_array
 from orebody.runtime.compiling import Array
-from orebody.trees.model import Model
+from orebody.trees.models.model import Model
+from orebody.trees.structures.tree import Tree
 from orebody.trees.training import encode_target
-from orebody.trees.tree import Tree
 
 
 def errors_by_depth(

@@ -13,7 +13,7 @@ from orebody.evaluation.ranking import gains_table
 from orebody.runtime.errors import InputError
 from orebody.runtime.limits import whole_number
 from orebody.runtime.state import State, require
-from orebody.trees.text import word_number, word_rows
+from orebody.trees.models.text import word_number, word_rows
 from orebody.trees.training import class_position
 
 if TYPE_CHECKING:

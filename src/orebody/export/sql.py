@@ -8,7 +8,7 @@ from typing import Any
 from orebody.data.conditions import Among, Condition
 from orebody.export.sql_conditions import ALIAS, DIALECTS, Dialect
 from orebody.runtime.errors import InputError, check_choice
-from orebody.trees.rules import Rule
+from orebody.trees.models.rules import Rule
 
 _OTHER_NAMES = {"postgresql": "postgres", "tsql": "sqlserver", "mssql": "sqlserver"}
 _NAME_PART = r'"(?:[^"]|"")+"|[^."]+'

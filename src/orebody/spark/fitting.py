@@ -22,7 +22,7 @@ from orebody.spark.sequences import Reading
 from orebody.spark.shards import unsupported
 from orebody.spark.survey import draw_sample, encoded, take_survey
 from orebody.spark.trees import check_learner, fit_tree
-from orebody.trees.model import Model
+from orebody.trees.models.model import Model
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
 

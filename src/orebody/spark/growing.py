@@ -23,9 +23,9 @@ from orebody.spark.histograms import BinnedRows, Bins, Histogram
 from orebody.spark.parts import Parts
 from orebody.trees.c45 import GainRatioTree
 from orebody.trees.growing.grower import Grower, Sample
+from orebody.trees.structures.tree import Node, Tree
+from orebody.trees.structures.walking import Splits
 from orebody.trees.training import Training
-from orebody.trees.tree import Node, Tree
-from orebody.trees.walking import Splits
 
 MOST_NODES = 5_000_000
 SUBTREE_CELLS = 1 << 24

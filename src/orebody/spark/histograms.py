@@ -9,7 +9,7 @@ from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array, kernel
 from orebody.spark.shards import narrow
 from orebody.spark.stand_ins import Marginal, stand_ins
-from orebody.trees.tree import Tree
+from orebody.trees.structures.tree import Tree
 
 
 class Bins(NamedTuple):

@@ -24,8 +24,8 @@ from orebody.spark.frames import columns_of, from_arrow, numbered, parts_of, who
 from orebody.spark.lines import Lines
 from orebody.spark.parts import Batches, alone
 from orebody.spark.sequences import Reading
-from orebody.trees.classifier import Classifier
-from orebody.trees.model import Model
+from orebody.trees.models.classifier import Classifier
+from orebody.trees.models.model import Model
 
 TRIAL_ROWS = 1000
 """So many rows are scored on the driver first, so that errors and warnings are seen there."""

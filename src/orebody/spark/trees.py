@@ -26,13 +26,13 @@ from orebody.spark.survey import MOST_LEVELS, Survey, draw_sample, encoded
 from orebody.trees import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor, ID3Classifier
 from orebody.trees.c45 import GainRatioTree, collapsed
 from orebody.trees.c50 import _pruned_globally
-from orebody.trees.cost_complexity import collapse_alphas
-from orebody.trees.error_pruning import prune_by_error
 from orebody.trees.id3 import _with_ranges
-from orebody.trees.model import Model
-from orebody.trees.sizing import HeldOut, Trial, prune_to_size, try_out
+from orebody.trees.models.model import Model
+from orebody.trees.pruning.cost_complexity import collapse_alphas
+from orebody.trees.pruning.error_pruning import prune_by_error
+from orebody.trees.pruning.sizing import HeldOut, Trial, prune_to_size, try_out
+from orebody.trees.structures.tree import Tree
 from orebody.trees.training import Training, encode_target, read_target
-from orebody.trees.tree import Tree
 
 _CARTS = (CARTClassifier, CARTRegressor)
 

@@ -1,4 +1,8 @@
-"""Decision trees and rule lists, as scikit-learn estimators."""
+"""Decision trees and rule lists, as scikit-learn estimators.
+
+Each learner has a file here. It takes the rows of `training`, finds splits with `growing` or
+`counting`, may cut back with `pruning`, and gives one of the `structures`. `models` does the rest.
+"""
 
 from orebody.trees.c45 import C45Classifier
 from orebody.trees.c50 import C50Classifier

@@ -7,7 +7,7 @@ move only half way to having half of it. A row that can no longer be won is drop
 import numpy as np
 
 from orebody.runtime.compiling import Array
-from orebody.trees.classifier import WHOLE_VOTE
+from orebody.trees.models.classifier import WHOLE_VOTE
 from orebody.trees.training import Training
 
 _LEAST_WEIGHT = 1e-3

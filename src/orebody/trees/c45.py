@@ -10,15 +10,15 @@ from scipy.special import entr
 
 from orebody.runtime.compiling import Array
 from orebody.runtime.limits import number_between, whole_number
-from orebody.trees.classifier import Classifier
-from orebody.trees.error_pruning import Pruning, prune_by_error
 from orebody.trees.growing.grower import Grower, Method, Sample, depth_limit
 from orebody.trees.growing.quinlan import grow_by_information
+from orebody.trees.growing.stumps import gain_table, grow_stumps
 from orebody.trees.growing.workspace import C45, ENTROPY, Limits
-from orebody.trees.losses import training_errors
-from orebody.trees.stumps import gain_table, grow_stumps
+from orebody.trees.models.classifier import Classifier
+from orebody.trees.pruning.error_pruning import Pruning, prune_by_error
+from orebody.trees.pruning.losses import training_errors
+from orebody.trees.structures.tree import Tree
 from orebody.trees.training import Training
-from orebody.trees.tree import Tree
 
 _MANY_LEVELS_A_ROW = 0.3
 

@@ -12,14 +12,14 @@ from orebody.runtime.limits import number_between, whole_number
 from orebody.runtime.state import State
 from orebody.trees.boosting import Booster
 from orebody.trees.c45 import GainRatioTree, collapsed, with_thresholds_from_data
-from orebody.trees.cost_complexity import collapse_alphas, sum_over_splits
-from orebody.trees.error_pruning import prune_by_error
 from orebody.trees.growing.grower import Grower, Method, Sample
 from orebody.trees.growing.workspace import C50
-from orebody.trees.losses import Error, training_errors
-from orebody.trees.partition import grid_from_state, grid_to_frame
+from orebody.trees.pruning.cost_complexity import collapse_alphas, sum_over_splits
+from orebody.trees.pruning.error_pruning import prune_by_error
+from orebody.trees.pruning.losses import Error, training_errors
+from orebody.trees.structures.partition import grid_from_state, grid_to_frame
+from orebody.trees.structures.tree import Tree
 from orebody.trees.training import Training, class_position
-from orebody.trees.tree import Tree
 
 
 class C50Classifier(GainRatioTree):

@@ -10,18 +10,18 @@ from orebody.runtime.errors import InputError, check_choice
 from orebody.runtime.limits import number_between
 from orebody.runtime.pool import Pool
 from orebody.runtime.state import State
-from orebody.trees.classifier import Classifier
-from orebody.trees.cost_complexity import collapse_alphas
 from orebody.trees.growing.cart_splits import grow_cart
 from orebody.trees.growing.grower import Grower, Method, Sample, checked_limits
+from orebody.trees.growing.stumps import gain_table, grow_stumps
 from orebody.trees.growing.workspace import ENTROPY, GINI, SQUARED_ERROR
-from orebody.trees.losses import Brier, Error, Loss, MissedProfit, SquaredError
-from orebody.trees.model import Model
-from orebody.trees.regressor import Regressor
-from orebody.trees.sizing import Fold, HeldOut, Trial, folds_of, prune_to_size, try_out
-from orebody.trees.stumps import gain_table, grow_stumps
+from orebody.trees.models.classifier import Classifier
+from orebody.trees.models.model import Model
+from orebody.trees.models.regressor import Regressor
+from orebody.trees.pruning.cost_complexity import collapse_alphas
+from orebody.trees.pruning.losses import Brier, Error, Loss, MissedProfit, SquaredError
+from orebody.trees.pruning.sizing import Fold, HeldOut, Trial, folds_of, prune_to_size, try_out
+from orebody.trees.structures.tree import Tree
 from orebody.trees.training import Training, class_position, encode_target, read_target
-from orebody.trees.tree import Tree
 
 _MOST_CELLS_FOR_PARALLEL_FOLDS = 1_000_000
 

@@ -14,8 +14,7 @@ from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError
 from orebody.runtime.limits import number_between, whole_number
 from orebody.runtime.pool import Pool
-from orebody.trees.classifier import Classifier
-from orebody.trees.merging import (
+from orebody.trees.counting.merging import (
     FREEDOM,
     LOG_ADJUSTED_P,
     LOG_P,
@@ -25,11 +24,12 @@ from orebody.trees.merging import (
     tally_classes,
     tally_numbers,
 )
-from orebody.trees.model import Model
-from orebody.trees.regressor import Regressor
-from orebody.trees.slots import Slots
+from orebody.trees.counting.slots import Slots
+from orebody.trees.models.classifier import Classifier
+from orebody.trees.models.model import Model
+from orebody.trees.models.regressor import Regressor
+from orebody.trees.structures.tree import Node, Tree
 from orebody.trees.training import Training
-from orebody.trees.tree import Node, Tree
 
 MOST_GROUPS = 300
 """Merging compares all pairs, so more categories than this are first pooled to so many."""

@@ -10,13 +10,13 @@ from orebody.data.bins import bin_codes, cut_points
 from orebody.data.table import Table
 from orebody.runtime.compiling import Array
 from orebody.runtime.limits import number_between, whole_number
-from orebody.trees.classifier import Classifier
 from orebody.trees.growing.grower import Grower, Method, Sample, checked_limits
 from orebody.trees.growing.quinlan import grow_by_information
+from orebody.trees.growing.stumps import gain_table, grow_stumps
 from orebody.trees.growing.workspace import ENTROPY, ID3
-from orebody.trees.stumps import gain_table, grow_stumps
+from orebody.trees.models.classifier import Classifier
+from orebody.trees.structures.tree import Tree
 from orebody.trees.training import Training
-from orebody.trees.tree import Tree
 
 
 class ID3Classifier(Classifier):

@@ -14,11 +14,11 @@ from orebody.runtime.compiling import Array
 from orebody.runtime.errors import printable
 from orebody.runtime.limits import whole_number
 from orebody.runtime.pool import Pool
-from orebody.trees.classifier import Classifier
-from orebody.trees.covering import Cover, Ground, add_rows, grow_rule, list_by_slot
-from orebody.trees.rule_list import Checks, RuleList, condition_of
-from orebody.trees.rules import LeafRules, Rule
-from orebody.trees.slots import Slots
+from orebody.trees.counting.covering import Cover, Ground, add_rows, grow_rule, list_by_slot
+from orebody.trees.counting.slots import Slots
+from orebody.trees.models.classifier import Classifier
+from orebody.trees.models.rules import LeafRules, Rule
+from orebody.trees.structures.rule_list import Checks, RuleList, condition_of
 from orebody.trees.training import Training, class_position
 
 MOST_ROWS_COVERED_SINGLY = 30_000

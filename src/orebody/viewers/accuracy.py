@@ -6,7 +6,7 @@ from typing import Any
 from orebody.evaluation import Evaluation
 from orebody.evaluation.profit import Terms
 from orebody.runtime.errors import percent
-from orebody.trees.text import word_number, word_rows
+from orebody.trees.models.text import word_number, word_rows
 from orebody.viewers.summary import Figure, Finding, Section
 
 _MOST_CLASSES = 30

@@ -6,8 +6,8 @@ import polars as pl
 
 from orebody.data.conditions import conjunction
 from orebody.runtime.errors import percent
-from orebody.trees.text import word_number, word_rows
-from orebody.trees.tree import Tree
+from orebody.trees.models.text import word_number, word_rows
+from orebody.trees.structures.tree import Tree
 from orebody.viewers.summary import Finding, Section
 
 _MOST_GROUPS = 4

@@ -11,9 +11,9 @@ from orebody.data.conditions import Among, Condition, Range, simplify
 from orebody.data.table import Table
 from orebody.data.table_columns import Column
 from orebody.runtime.compiling import Array
-from orebody.trees.model import Model
-from orebody.trees.partition import Partition, Path
-from orebody.trees.tree import Tree
+from orebody.trees.models.model import Model
+from orebody.trees.structures.partition import Partition, Path
+from orebody.trees.structures.tree import Tree
 
 _MOST_NODES = 12_000
 _MOST_BYTES_OF_WORDS = 1_200_000

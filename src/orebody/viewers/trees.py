@@ -7,8 +7,8 @@ import polars as pl
 
 from orebody.evaluation import Evaluation
 from orebody.runtime.errors import InputError, counted
-from orebody.trees.text import word_rows
-from orebody.trees.tree import Tree
+from orebody.trees.models.text import word_rows
+from orebody.trees.structures.tree import Tree
 from orebody.viewers.accuracy import UNTESTED, accuracy_data, held_out_figures, held_out_section
 from orebody.viewers.page import Extras, Page
 from orebody.viewers.rows import drilled_rows

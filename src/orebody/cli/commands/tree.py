@@ -173,7 +173,7 @@ def _best(
 
 def _show_model(model: Any, n_levels: int | None) -> None:
     """The top of the tree, or of the first tree of many, or the first rules of a list."""
-    from orebody.trees.tree import Tree
+    from orebody.trees.structures.tree import Tree
 
     if not isinstance(model.tree_, Tree):
         heading, *rules = model.to_text().split("\n")

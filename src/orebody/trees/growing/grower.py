@@ -28,9 +28,9 @@ from orebody.trees.growing.workspace import (
     Space,
     Store,
 )
+from orebody.trees.structures.tree import Tree
+from orebody.trees.structures.walking import Splits, cells_of
 from orebody.trees.training import Training
-from orebody.trees.tree import Tree
-from orebody.trees.walking import Splits, cells_of
 
 _TASKS_A_THREAD = 6
 _LEAST_TASK_CELLS = 30_000

@@ -23,7 +23,7 @@ from orebody.trees.growing.workspace import (
     Split,
     Store,
 )
-from orebody.trees.walking import LEAF, cell
+from orebody.trees.structures.walking import LEAF, cell
 
 _TIE = 1e-11
 _LEAST_WEIGHT = 1e-300

@@ -6,7 +6,7 @@ from orebody.runtime.compiling import Array, step
 from orebody.trees.growing.dealing import clear, slot_of
 from orebody.trees.growing.scans import threshold_between
 from orebody.trees.growing.workspace import Listing, Node, Runs, Slots, Split
-from orebody.trees.walking import cell
+from orebody.trees.structures.walking import cell
 
 
 @step

@@ -3,7 +3,7 @@
 import numpy as np
 
 from orebody.runtime.compiling import Array, kernel, step
-from orebody.trees.walking import Cells, cell
+from orebody.trees.structures.walking import Cells, cell
 
 _SIGN = np.uint64(1 << 63)
 _ALL_BITS = np.uint64((1 << 64) - 1)

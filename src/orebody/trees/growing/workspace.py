@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orebody.runtime.compiling import Array
-from orebody.trees.walking import Cells
+from orebody.trees.structures.walking import Cells
 
 GINI, ENTROPY, SQUARED_ERROR = range(3)
 CART, ID3, C45, C50 = range(4)

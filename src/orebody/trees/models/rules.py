@@ -13,8 +13,8 @@ from orebody.results import Findings
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, counted, printable
 from orebody.runtime.state import State
-from orebody.trees.partition import Partition, Path
-from orebody.trees.text import word_number, word_rows
+from orebody.trees.models.text import word_number, word_rows
+from orebody.trees.structures.partition import Partition, Path
 
 
 @dataclass(frozen=True)

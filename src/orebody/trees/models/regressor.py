@@ -8,11 +8,11 @@ from sklearn.base import RegressorMixin
 
 from orebody.runtime.compiling import Array
 from orebody.runtime.state import State, require
-from orebody.trees.model import Model
-from orebody.trees.rules import reasons
-from orebody.trees.text import word_number, word_rows
+from orebody.trees.models.model import Model
+from orebody.trees.models.rules import reasons
+from orebody.trees.models.text import word_number, word_rows
+from orebody.trees.structures.tree import Tree
 from orebody.trees.training import Training
-from orebody.trees.tree import Tree
 
 
 class Regressor(RegressorMixin, Model):

@@ -7,7 +7,7 @@ import numpy as np
 from orebody.runtime.compiling import Array, step
 from orebody.trees.growing.c45_splits import may_share
 from orebody.trees.growing.dealing import clear, copy_into
-from orebody.trees.walking import NO_BRANCH, Cells, Splits, branch_of, cell
+from orebody.trees.structures.walking import NO_BRANCH, Cells, Splits, branch_of, cell
 
 STRETCH = np.dtype(
     [(name, np.int64) for name in ("start", "end", "shared_start", "shared_end", "free")]

@@ -11,10 +11,10 @@ from orebody.data.table import Matrix, series_from_array
 from orebody.runtime.compiling import Array
 from orebody.runtime.limits import number_between
 from orebody.runtime.state import State, require
-from orebody.trees.model import Model
-from orebody.trees.partition import Partition
-from orebody.trees.rules import reasons
-from orebody.trees.text import word_rows
+from orebody.trees.models.model import Model
+from orebody.trees.models.rules import reasons
+from orebody.trees.models.text import word_rows
+from orebody.trees.structures.partition import Partition
 from orebody.trees.training import Training, class_position
 
 WHOLE_VOTE = 10_000

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orebody.runtime.compiling import Array, kernel, step
-from orebody.trees.tree import Tree
+from orebody.trees.structures.tree import Tree
 
 _NONE = -1
 _SAME_ALPHA = 1e-9

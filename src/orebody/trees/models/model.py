@@ -17,12 +17,12 @@ from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, counted, printable
 from orebody.runtime.limits import whole_number
 from orebody.runtime.state import State, require
-from orebody.trees.parameters import from_plain, to_plain
-from orebody.trees.partition import Partition, grid_from_state, grid_to_frame
-from orebody.trees.rules import LeafRules, Rule
-from orebody.trees.text import tree_lines
+from orebody.trees.models.parameters import from_plain, to_plain
+from orebody.trees.models.rules import LeafRules, Rule
+from orebody.trees.models.text import tree_lines
+from orebody.trees.structures.partition import Partition, grid_from_state, grid_to_frame
+from orebody.trees.structures.tree import Tree
 from orebody.trees.training import Training, encode_target, read_target
-from orebody.trees.tree import Tree
 
 
 class Model(Saveable, BaseEstimator):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from orebody.runtime.compiling import Array
-from orebody.trees.cost_complexity import savings_of
-from orebody.trees.tree import Tree
+from orebody.trees.pruning.cost_complexity import savings_of
+from orebody.trees.structures.tree import Tree
 
 RowLosses = Callable[[Array, Array], Array]
 """From a node and a true target for each of some rows, the loss of each."""

@@ -13,11 +13,10 @@ import numpy as np
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool
-from orebody.trees.fractions import STRETCH, Stock, gather, hand_down
 from orebody.trees.growing.dealing import copy_into
-from orebody.trees.training import Training
-from orebody.trees.tree import Tree
-from orebody.trees.walking import (
+from orebody.trees.pruning.fractions import STRETCH, Stock, gather, hand_down
+from orebody.trees.structures.tree import Tree
+from orebody.trees.structures.walking import (
     LEAF,
     NO_BRANCH,
     Cells,
@@ -27,6 +26,7 @@ from orebody.trees.walking import (
     cells_of,
     child_for,
 )
+from orebody.trees.training import Training
 
 _NO_WORSE = 0.1 + 1e-6
 _SAME_WEIGHT = 1e-6

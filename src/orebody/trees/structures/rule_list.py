@@ -16,7 +16,7 @@ from orebody.runtime.compiling import Array, kernel
 from orebody.runtime.intrinsics import lowest_bit
 from orebody.runtime.pool import Pool
 from orebody.runtime.state import State, require
-from orebody.trees.partition import Partition, Path, grid_from_state, grid_to_frame
+from orebody.trees.structures.partition import Partition, Path, grid_from_state, grid_to_frame
 
 _TASK_ROWS = 1 << 14
 _WORD = 64

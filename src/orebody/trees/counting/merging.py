@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orebody.runtime.compiling import Array, kernel, signed, step
-from orebody.trees.significance import (
+from orebody.trees.counting.significance import (
     log_chi_square_tail,
     log_f_tail,
     log_free_groupings,

@@ -12,10 +12,10 @@ from orebody.data.table import Matrix
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError
 from orebody.runtime.limits import whole_number
-from orebody.trees.cost_complexity import collapse_alphas, sum_over_splits
-from orebody.trees.losses import Loss
+from orebody.trees.pruning.cost_complexity import collapse_alphas, sum_over_splits
+from orebody.trees.pruning.losses import Loss
+from orebody.trees.structures.tree import Tree
 from orebody.trees.training import Training
-from orebody.trees.tree import Tree
 
 Fold = Callable[[], tuple[Array, Array]]
 """Gives the share of each row that a tree is grown on, and the share that it is tested on."""

@@ -7,8 +7,8 @@ import numpy as np
 from orebody.data.conditions import simplify
 from orebody.data.table import Table
 from orebody.runtime.errors import counted, printable
-from orebody.trees.partition import Path
-from orebody.trees.tree import Tree
+from orebody.trees.structures.partition import Path
+from orebody.trees.structures.tree import Tree
 
 _DEEPEST_INDENT = 40
 _INDENT = len("│  ")

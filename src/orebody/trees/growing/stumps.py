@@ -7,7 +7,7 @@ import polars as pl
 from orebody.data.table import Table
 from orebody.runtime.compiling import Array
 from orebody.trees.growing.grower import Grower, Method, Sample
-from orebody.trees.tree import Tree
+from orebody.trees.structures.tree import Tree
 
 
 def grow_stumps(

@@ -14,8 +14,8 @@ from orebody.data.table import Matrix, Table
 from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
 from orebody.runtime.state import State, require
-from orebody.trees.partition import Partition, Path, grid_from_state, grid_to_frame
-from orebody.trees.walking import (
+from orebody.trees.structures.partition import Partition, Path, grid_from_state, grid_to_frame
+from orebody.trees.structures.walking import (
     LEAF,
     Splits,
     add_to_ancestors,
