@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import orebody as ob
 from orebody.association.algorithms import apriori
 from orebody.association.search import holders, ranking, trace
+from orebody.runtime.arrays import offsets_of
 from tests.association import oracle
 from tests.association.oracle import ALGORITHMS, as_itemsets, as_rules, baskets_for
 
@@ -40,6 +41,19 @@ def test_itemsets(algorithm, kind, data, count, max_size, n_jobs):
     )
     assert as_itemsets(found) == oracle.itemsets(baskets, count, kind, max_size)
     assert all(items == sorted(items) for items in found.to_polars()["items"].to_list())
+
+
+@pytest.mark.parametrize("first", [0, 250, 2**31, -9])
+def test_long_itemsets_in_each_width_of_integer(first):
+    items = np.arange(first, first + 18)
+    baskets = [items, items, items[::2], items[5:]]
+    found = ob.frequent_itemsets(baskets, min_count=2).to_polars()
+    assert found["items"].equals(found["items"].list.sort())
+    cells = found["items"].explode().to_numpy().astype(np.int64)
+    masks = np.add.reduceat(1 << cells - first, offsets_of(found["items"].list.len())[:-1])
+    assert np.array_equal(np.sort(masks), np.arange(1, 2**18))
+    held = [masks & ~np.sum(1 << basket - first) == 0 for basket in baskets]
+    assert np.array_equal(found["count"], np.sum(held, axis=0))
 
 
 @pytest.mark.parametrize("traversal", ["bottom-up", "top-down", "hybrid"])

@@ -18,7 +18,7 @@ class Itemsets(BasketFindings):
 
     def to_polars(self) -> pl.DataFrame:
         """A frame of `items` (a list, in ascending order), `count` and `support`."""
-        return self._frame.with_columns(support=shares(self._frame["count"], self.n_baskets))
+        return self._frame.hstack([shares(self._frame["count"], self.n_baskets).alias("support")])
 
     def _frame_for(self, request: str) -> pl.DataFrame:
         return self.to_polars().with_columns(size=pl.col("items").list.len())

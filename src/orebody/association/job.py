@@ -109,7 +109,9 @@ class Job:
         sides, rules = find_rules(levels, self._source, ranking, wanted, goal.limit, self._pool)
         blocks = [self._writer.cells.take(block) for block in sides.blocks]
         lists = self._writer.stacked(blocks).rechunk()
-        left, right = self._pool.map(lists.gather, [rules.left, rules.right], len(rules.counts))
+        left, right = self._pool.map(
+            lambda rows: lists[pl.Series(rows)], [rules.left, rules.right], len(rules.counts)
+        )
         columns = {
             "antecedent": left,
             "consequent": right,

@@ -7,6 +7,7 @@ import numpy as np
 from orebody.association.search.buffers import stretches
 from orebody.association.trie import Trie, Walk, build_trie, find_subsets, mark_basket, new_walk
 from orebody.data.item_lists import CodedSets
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool
@@ -67,8 +68,9 @@ def hide_one_item(baskets: CodedSets, random: np.random.Generator) -> tuple[Code
     hidden_lines = baskets.offsets[:-1][tested] + random.integers(sizes[tested])
     shown = np.repeat(tested, sizes)
     shown[hidden_lines] = False
-    offsets = np.append(0, (sizes[tested] - 1).cumsum())
-    return CodedSets(offsets, baskets.codes[shown]), baskets.codes[hidden_lines]
+    return CodedSets(offsets_of(sizes[tested] - 1), baskets.codes[shown]), baskets.codes[
+        hidden_lines
+    ]
 
 
 @kernel

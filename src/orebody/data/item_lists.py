@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from orebody.runtime.errors import counted, did_you_mean, warn
 
+_ROWS_IN_A_CHUNK = 2**17
+"""Polars widens the cells that it picks by, and so many of them stay in the cache."""
+
 
 class CodedSets(NamedTuple):
     """Lists of item codes, end to end."""
@@ -30,8 +33,10 @@ class ListWriter:
     def __init__(self, labels: pl.Series) -> None:
         self.cells: NDArray[Any]
         """For each code, what a block holds for it. The order of codes is kept."""
+        self._named: pl.Series | None = None
         if labels.dtype == pl.String:
             self.dtype: pl.DataType = pl.Enum(labels)
+            self._named = labels.cast(self.dtype).alias("")
             self.cells = np.arange(len(labels), dtype=np.min_scalar_type(len(labels)))
         else:
             numbers = labels.to_numpy()
@@ -43,14 +48,20 @@ class ListWriter:
     def items(self, cells: NDArray[Any]) -> pl.Series:
         """A column with one item a row."""
         column = pl.Series(cells)
-        return column.cat.to(self.dtype) if isinstance(self.dtype, pl.Enum) else column
+        # Picking from an Enum column is four times as fast as `cat.to`, which checks each cell.
+        return column if self._named is None else self._named[column]
 
     def stacked(self, blocks: list[NDArray[Any]]) -> pl.Series:
         """One list column of the rows of several blocks, which may differ in width."""
-        parts = [pl.Series(block.ravel()).reshape(block.shape) for block in blocks if block.size]
-        bare = pl.List(pl.Series(self.cells[:0]).dtype)
-        lists = [part.cast(bare) for part in parts] or [pl.Series(dtype=bare)]
-        return self.decoded(pl.concat(lists, rechunk=False))
+        lists = []
+        for block in blocks:
+            for start in range(0, len(block), _ROWS_IN_A_CHUNK):
+                part = block[start : start + _ROWS_IN_A_CHUNK]
+                rows = self.items(part.ravel()).reshape(part.shape)
+                # A cast is the quicker, but it would read the names of a large Enum again.
+                is_text = self._named is not None
+                lists.append(rows.arr.to_list() if is_text else rows.cast(pl.List(self.dtype)))
+        return pl.concat(lists or [pl.Series(dtype=pl.List(self.dtype))], rechunk=False)
 
     def decoded(self, lists: pl.Series) -> pl.Series:
         """Lists of cells as lists of items. Each mention of a large Enum costs a millisecond."""

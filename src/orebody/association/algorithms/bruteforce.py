@@ -9,6 +9,7 @@ from orebody.association.search.log import ALL, CLOSED
 from orebody.association.search.ranking import Ranking
 from orebody.association.search.trace import Goal, Trace
 from orebody.data.item_lists import CodedSets
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.errors import InputError
 from orebody.runtime.pool import Pool
 
@@ -27,7 +28,7 @@ def bruteforce(ranking: Ranking, goal: Goal, pool: Pool) -> Trace:
         )
     bits = 1 << np.arange(n_items, dtype=np.uint32)
     offsets, codes = ranking.census.baskets
-    running = np.append(0, np.append(bits, 0)[ranking.rank_of[codes]].cumsum(dtype=np.int64))
+    running = offsets_of(np.append(bits, 0)[ranking.rank_of[codes]])
     baskets, repeats = np.unique(np.diff(running[offsets]).astype(np.uint32), return_counts=True)
 
     candidates = np.arange(2**n_items, dtype=np.uint32)
@@ -42,6 +43,6 @@ def bruteforce(ranking: Ranking, goal: Goal, pool: Pool) -> Trace:
         for item, bit in enumerate(bits):
             enough = counts[1:] if goal.kind == CLOSED else needed
             kept &= holds[:, item] | (counts[candidates[1:] | bit] < enough)
-    sets = CodedSets(np.append(0, holds[kept].sum(axis=1).cumsum()), holds[kept].nonzero()[1])
+    sets = CodedSets(offsets_of(holds[kept].sum(axis=1)), holds[kept].nonzero()[1])
     stats = {"candidates": len(holds), "comparisons": len(holds) * len(baskets)}
     return Trace.of_sets(sets, counts[1:][kept], dict(stats))

@@ -45,6 +45,7 @@ from orebody.runtime.pool import Pool
 
 _WAITING = np.dtype([(name, np.int64) for name in ("item", "depth", "start", "end", "spans_end")])
 """A node with its spans from `start` to `end`. Its children's spans can go from `spans_end` on."""
+_WORDS_OF_A_LIGHT_TABLE = 4096
 
 
 class _SparseStack(NamedTuple):
@@ -89,7 +90,8 @@ def eclat(ranking: Ranking, goal: Goal, pool: Pool) -> Trace:
 
     if ranking.is_dense:
         table = bit_table(ranking, pool)
-        return search_roots(search_dense, ranking, goal, pool, "intersections")
+        is_light = goal.kind == ALL and table.words.size <= _WORDS_OF_A_LIGHT_TABLE
+        return search_roots(search_dense, ranking, goal, pool, "intersections", is_light=is_light)
     rows = sort_rows(ranking, pool, whole=goal.kind != ALL)
     return search_roots(search_sparse, ranking, goal, pool, "intersections")
 

@@ -25,6 +25,7 @@ from orebody.association.search.ranking import Ranking
 from orebody.association.search.replay import Levels, replay
 from orebody.association.search.trace import Goal, Trace
 from orebody.data.item_lists import CodedSets
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.limits import DEFAULT_LIMIT
@@ -74,7 +75,7 @@ def condense(seeds: Trace, ranking: Ranking, goal: Goal, pool: Pool) -> Trace:
 
     items = np.concatenate([ranks[:0], *pool.map(close, stretches(len(sizes), SETS_IN_A_TASK))])
     kept = sizes > 0
-    closures = CodedSets(np.append(0, sizes[kept].cumsum()), items)
+    closures = CodedSets(offsets_of(sizes[kept]), items)
     repeated = Trace.of_sets(closures, spelled.counts[kept], {})
     distinct = _distinct(replay(repeated, ranks, seed_goal(goal), pool))
     return Trace.of_sets(distinct.as_sets(), distinct.counts, seeds.stats | {"seeds": len(sizes)})

@@ -8,6 +8,7 @@ from orebody.association.search.buffers import stretches
 from orebody.association.search.ranking import Ranking
 from orebody.association.search.rows import list_rows
 from orebody.data.item_lists import CodedSets
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.intrinsics import lowest_bit, popcount, stopped
 from orebody.runtime.pool import Pool
@@ -42,7 +43,7 @@ def index_rows(ranking: Ranking, pool: Pool) -> RowIndex:
     common = np.argsort(np.argsort(-ranking.counts)) < n_common
     index = RowIndex(
         lists.rows,
-        np.append(0, ranking.counts.cumsum()),
+        offsets_of(ranking.counts),
         np.where(common, common.cumsum() - 1, -1),
         np.zeros((common.sum(), -(-n_baskets // 64)), np.uint64),
     )
@@ -70,7 +71,7 @@ def count_holders(index: RowIndex, sets: CodedSets, pool: Pool) -> Array:
 
 def list_holders(index: RowIndex, sets: CodedSets, counts: Array, pool: Pool) -> Array:
     """The rows that hold the first set, then those that hold the second, and so on."""
-    starts = np.append(0, counts.cumsum())
+    starts = offsets_of(counts)
     rows = np.empty(starts[-1], np.uint32)
 
     def list_part(task: slice) -> None:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orebody.association.search.insertion import WIDTH, insert_short
 from orebody.association.search.log import FREE
 from orebody.association.search.trace import Goal, Trace
 from orebody.data.item_lists import CodedSets
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.intrinsics import fetch_add, stopped
 from orebody.runtime.pool import Pool
@@ -32,7 +34,7 @@ class Levels(NamedTuple):
             np.array([len(block) for block in self.blocks], np.int64),
         )
         codes = np.concatenate([np.empty(0, np.uint32), *(block.ravel() for block in self.blocks)])
-        return CodedSets(np.append(0, sizes.cumsum()), codes)
+        return CodedSets(offsets_of(sizes), codes)
 
     def counts_by_block(self) -> list[Array]:
         ends = np.cumsum([len(block) for block in self.blocks], dtype=np.int64)
@@ -43,7 +45,7 @@ class _Output(NamedTuple):
     cell_of: Array
     """What to write for each rank."""
     cells: Array
-    """The blocks, end to end."""
+    """The blocks, end to end, and `WIDTH` spare cells."""
     counts: Array
     origins: Array
     """Row r, if it has k items, starts at cell origins[k] + r * k."""
@@ -54,9 +56,19 @@ class _Pieces(NamedTuple):
     bounds: Array
     """The entry at which each piece starts, which is a root, and the end of the last."""
     first_rows: Array
-    """The row at which each piece starts among the itemsets of each size."""
+    """The row at which each piece starts among the itemsets of each size, and the last ends."""
     n_claimed: Array
     stop: Array
+
+
+class _Run(NamedTuple):
+    """Where the next itemsets of one size and one count go."""
+
+    size: int
+    row: int
+    end_row: int
+    """The end of this piece's rows of that size."""
+    n_baskets: int
 
 
 def measure(trace: Trace, goal: Goal) -> tuple[Array, Array]:
@@ -78,11 +90,11 @@ def replay(trace: Trace, cell_of: Array, goal: Goal, pool: Pool) -> Levels:
     first_row, first_cell = n_rows.cumsum() - n_rows, n_cells.cumsum() - n_cells
     output = _Output(
         cell_of,
-        np.empty(n_cells.sum(), cell_of.dtype),
+        np.empty(n_cells.sum() + WIDTH, cell_of.dtype),
         np.empty(n_rows.sum(), np.uint32),
         first_cell - first_row * sizes,
     )
-    first_rows = first_row + by_piece.cumsum(axis=0) - by_piece
+    first_rows = np.vstack([first_row, by_piece]).cumsum(axis=0)
     pieces = _Pieces(trace.entries, bounds, first_rows, np.zeros(1, np.int64), pool.stop)
     write = _write_every_subset if trace.every_subset else _write_whole_sets
     pool.map(lambda _: write(pieces, output), range(pool.n_threads), output.cells.size)
@@ -111,9 +123,10 @@ def _count_by_size(entries: Array, every_subset: bool, bounds: Array, sizes: Arr
         n_free = n_free_at[depth] = n_free_at[depth - 1] + at - start - 1
         if every_subset:
             ways = 1.0
-            for taken in range(min(n_free, longest - depth) + 1):
+            sizes[piece, depth] += ways
+            for taken in range(1, min(n_free, longest - depth) + 1):
+                ways = ways * (n_free - taken + 1) / taken
                 sizes[piece, depth + taken] += ways
-                ways = ways * (n_free - taken) / (taken + 1)
         elif count > 0:
             sizes[piece, depth + n_free] += 1
 
@@ -131,7 +144,7 @@ def _write_every_subset(pieces: _Pieces, output: _Output) -> None:
         piece = fetch_add(pieces.n_claimed, 1)
         if piece >= _PIECES:
             return
-        next_row = pieces.first_rows[piece]
+        next_row = pieces.first_rows[piece].copy()
         depth = count = 0
         for at in range(pieces.bounds[piece], pieces.bounds[piece + 1]):
             if stopped(pieces.stop):
@@ -146,24 +159,32 @@ def _write_every_subset(pieces: _Pieces, output: _Output) -> None:
             for size in range(top, source, -1):
                 if source != depth or size > largest[depth]:
                     starts[depth, size] = next_row[size]
-                for row in range(starts[source, size - 1], ends[source, size - 1]):
-                    _copy_with_item(output, row, next_row[size], size, cell)
-                    output.counts[np.uint64(next_row[size])] = count
-                    next_row[size] += 1
-                ends[depth, size] = next_row[size]
+                rows = starts[source, size - 1], ends[source, size - 1]
+                run = _Run(size, next_row[size], pieces.first_rows[piece + 1, size], count)
+                ends[depth, size] = next_row[size] = _copy_with_item(output, *rows, run, cell)
             largest[depth] = top
 
 
 @step(inline=True)
-def _copy_with_item(output: _Output, row: int, new_row: int, size: int, cell: int) -> None:
-    """Write a row of `size` items: an earlier row, with one more put in its sorted place."""
-    source = np.uint64(output.origins[size - 1] + row * (size - 1))
-    target = np.uint64(output.origins[size] + new_row * size)
-    for place in range(np.uint64(size - 1)):
-        other = output.cells[source + place]
-        output.cells[target + place] = min(other, cell)
-        cell = max(other, cell)
-    output.cells[target + np.uint64(size - 1)] = cell
+def _copy_with_item(output: _Output, first: int, end: int, run: _Run, cell: int) -> int:
+    """Copy earlier rows with one more item in its sorted place, and return the next free row."""
+    cells, size = output.cells, run.size
+    source = output.origins[np.uint64(size - 1)] + first * (size - 1)
+    target = output.origins[np.uint64(size)] + run.row * size
+    for row in range(run.row, run.row + end - first):
+        # A whole vector is written, so it must not reach into the rows of another piece.
+        if size <= WIDTH <= (run.end_row - row) * size:
+            insert_short(cells, source, target, size - 1, cell)
+        else:
+            greatest = cell
+            for place in range(size - 1):
+                other = cells[np.uint64(source + place)]
+                cells[np.uint64(target + place)] = min(other, greatest)
+                greatest = max(other, greatest)
+            cells[np.uint64(target + size - 1)] = greatest
+        output.counts[np.uint64(row)] = run.n_baskets
+        source, target = source + size - 1, target + size
+    return run.row + end - first
 
 
 @kernel
@@ -175,7 +196,7 @@ def _write_whole_sets(pieces: _Pieces, output: _Output) -> None:
         piece = fetch_add(pieces.n_claimed, 1)
         if piece >= _PIECES:
             return
-        next_row = pieces.first_rows[piece]
+        next_row = pieces.first_rows[piece].copy()
         end = pieces.bounds[piece + 1]
         size = depth = count = 0
         for at in range(pieces.bounds[piece], end):

@@ -9,6 +9,7 @@ import numpy as np
 
 from orebody.association.search.ranking import Ranking
 from orebody.data.item_lists import CodedSets
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array, kernel
 from orebody.runtime.intrinsics import BLOCK
 from orebody.runtime.pool import Pool
@@ -72,7 +73,7 @@ def sort_rows(ranking: Ranking, pool: Pool, *, whole: bool = False) -> SortedRow
         np.empty(row_starts[-1] + BLOCK, np.uint32),
         row_starts,
         np.empty(ranking.counts.sum(), SPAN),
-        np.append(0, ranking.counts.cumsum()),
+        offsets_of(ranking.counts),
     )
     cursors = row_starts[:-1].copy()
     pool.map(

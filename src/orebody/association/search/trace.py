@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ from orebody.runtime.pool import Pool
 
 FIRST_ROOM = 2**21
 """Cells in each buffer at the first try. Memory that is not touched costs nothing."""
+_HEAD_START = 2**14
+"""The room of a search that is tried on the calling thread."""
 
 Stats = dict[str, int | list[int]]
 """Counters by name. A list has one for each itemset size, from 1."""
@@ -67,12 +70,21 @@ class Trace:
 
 
 def search_roots(
-    search: Callable[[Log, int], None], ranking: Ranking, goal: Goal, pool: Pool, operation: str
+    search: Callable[[Log, int], None],
+    ranking: Ranking,
+    goal: Goal,
+    pool: Pool,
+    operation: str,
+    *,
+    is_light: bool = False,
 ) -> Trace:
     """Call `search(log, room)` on each thread, and join the logs in the order of their roots.
 
     `search` claims roots until none is left. It makes its buffers with `room` cells; roots for
     which that was too little are searched again with more. `operation` names what it counts.
+
+    A search `is_light` if each entry of its log takes little work. It then starts on this thread,
+    and may well end sooner than others could be woken.
     """
     roots = np.zeros(len(ranking.roots), ROOT)
     roots["rank"], roots["min_count"] = ranking.roots, ranking.thresholds[ranking.roots]
@@ -80,23 +92,27 @@ def search_roots(
     n_claimed, n_results = np.zeros(1, np.int64), np.zeros(1, np.int64)
     logs: list[Log] = []
 
-    def new_log(room: int) -> Log:
+    def write_log(writer: int, room: int) -> Log:
         state = np.zeros(3, STATE)[1]  # its neighbours keep other threads out of its cache lines
         state["kind"], state["max_size"], state["limit"] = goal.kind, goal.max_size, goal.limit
-        state["writer"], state["task"] = len(logs) + 1, -1
+        state["writer"], state["task"] = writer, -1
         entries, path = np.empty(room, ENTRY), np.zeros(ranking.n_items + 2, PATH)
-        logs.append(Log(state, entries, path, roots, counters, n_claimed, n_results, pool.stop))
-        return logs[-1]
+        log = Log(state, entries, path, roots, counters, n_claimed, n_results, pool.stop)
+        search(log, room)
+        return log
 
     pool.progress = lambda: float(np.mean(roots["writer"] > 0))
-    room = FIRST_ROOM
-    while unfinished := np.count_nonzero(roots["writer"] == 0):
+    room = _HEAD_START if is_light else FIRST_ROOM
+    while n_unfinished := int(np.count_nonzero(roots["writer"] == 0)):
         n_claimed[0], n_results[0] = 0, counters["results"].sum()
-        tasks = [(new_log(room), room) for _ in range(min(pool.n_threads, int(unfinished)))]
-        pool.map(lambda task: search(*task), tasks)
+        if is_light and not logs:
+            logs.append(write_log(1, room))
+        else:
+            writers = range(len(logs) + 1, len(logs) + 1 + min(pool.n_threads, n_unfinished))
+            logs += pool.map(partial(write_log, room=room), writers)
         if any(log.state["halt"] == OVER_LIMIT for log in logs):
             raise goal.refusal()
-        room *= 4
+        room = max(4 * room, FIRST_ROOM)
     pool.progress = None
     stats: Stats = {"search nodes": int(counters["nodes"].sum())}
     stats[operation] = int(counters["operations"].sum())
