@@ -5,6 +5,7 @@ from contextlib import closing
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.base import clone
 
 import orebody as ob
 from orebody.cli.learners import CLASSIFIERS
@@ -78,6 +79,8 @@ def test_rare_buyers_are_still_ranked(learn, written, algorithm):
     assert model.evaluation_.auc > 0.65
     chances = model.predict_proba(pl.DataFrame({"cars": cars, "town": "a"}))[:, 1]
     assert chances[cars == 0].mean() == pytest.approx(0.25, abs=0.05)
+    again = clone(model).fit(pl.read_csv(path).drop("bought"), 1 * bought)
+    assert again.nodes().equals(model.nodes())
 
 
 def test_compare_ranks_every_learner_and_keeps_the_best(learn, customers):

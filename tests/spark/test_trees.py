@@ -23,6 +23,7 @@ TAKE_GAPS = [
     ob.CARTRegressor(ccp_alpha=0, max_depth=2),
     ob.ID3Classifier(),
     ob.ID3Classifier(n_bins=3, max_depth=2),
+    ob.ID3Classifier(min_weight_fraction_leaf=0.02),
 ]
 BY_GAIN_RATIO = [
     ob.C45Classifier(confidence=None),

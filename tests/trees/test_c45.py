@@ -163,3 +163,12 @@ def test_many_gaps_in_a_column_of_many_levels_go_whole_to_one_branch():
     X = pl.Series("code", codes.astype(str)).scatter(range(9000, 12_000), None).to_frame()
     tree = C45Classifier().fit(X, codes % 2).tree_
     assert np.sort(tree.weights[1:]).tolist() == [15] * 599 + [3015]
+
+
+@pytest.mark.parametrize("learner", [C45Classifier, C50Classifier])
+def test_balanced_splits_rank_a_rare_class_with_its_true_shares(learner):
+    cars = np.arange(400).reshape(-1, 1) // 200
+    bought = np.arange(400) % np.where(cars[:, 0], 50, 4) == 0
+    assert learner().fit(cars, bought).get_n_leaves() == 1
+    model = learner(balance_splits=True).fit(cars, bought)
+    assert model.predict_proba([[0], [1]])[:, 1] == pytest.approx([0.25, 0.02])

@@ -24,6 +24,7 @@ REGRESSORS = {"cart": "CARTRegressor", "chaid": "CHAIDRegressor"}
 TRIALS_COMPARED = 10
 RARE = 0.2
 """The share of the rows below which the positive class is rare."""
+_ABOUT_BALANCE = {"class_weight", "balance_splits"}
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,14 @@ class Learners:
             learner.set_params(**(self._for_cart(aim) if name == "cart" else {}) | given)
         if self.compare and "c50" in learners:
             trials = self.parameters.get("trials", TRIALS_COMPARED)
-            boosted = ob.C50Classifier(**learners["c50"].get_params() | {"trials": trials})
+            boosted = ob.C50Classifier(**learners["c50"].get_params())
+            boosted.set_params(trials=trials, balance_splits=False)
             learners[f"c50 --trials {trials}"] = boosted
             learners["c50"].set_params(trials=1)
-        if 0 < aim.n_positive < RARE * aim.n_rows and "class_weight" not in self.parameters:
+        if 0 < aim.n_positive < RARE * aim.n_rows and not self.parameters.keys() & _ABOUT_BALANCE:
             for name in ("c45", "c50"):
                 if name in learners and getattr(learners[name], "trials", 1) == 1:
-                    learners[name] = self._for_a_rare_class(name, learners[name], aim)
+                    learners[name].set_params(**self._for_a_rare_class(name, aim))
         return learners
 
     def _for_cart(self, aim: Aim) -> dict[str, Any]:
@@ -88,17 +90,15 @@ class Learners:
         least_rows = min(1 + aim.n_positive // 50, 10)
         return {"prune_by": "brier", "standard_errors": 0.5, "min_samples_leaf": least_rows}
 
-    def _for_a_rare_class(self, name: str, learner: Any, aim: Aim) -> Any:
-        from orebody.cli.rare_class import keeping_the_ranking
-
+    def _for_a_rare_class(self, name: str, aim: Aim) -> dict[str, Any]:
+        """Weighted up, a few rare rows could pass for a pattern, so leaves are made larger too."""
         notes.info(
             f'"{aim.positive}" is rare, so {name} chooses its splits as if the classes were of one '
-            "size; --set class_weight=None turns that off."
+            "size; --set balance_splits=False turns that off."
         )
-        if "min_samples_leaf" not in self.parameters:
-            # Weighted up, a handful of rare rows would otherwise pass for a pattern.
-            learner.set_params(min_samples_leaf=max(2, 8 * aim.n_rows // max(aim.n_positive, 40)))
-        return keeping_the_ranking(learner)
+        least_rows = max(2, 8 * aim.n_rows // max(aim.n_positive, 40))
+        least_rows = self.parameters.get("min_samples_leaf", least_rows)
+        return {"balance_splits": True, "min_samples_leaf": least_rows}
 
 
 def learner_options(command: Command) -> Command:

@@ -21,8 +21,8 @@ from orebody.runtime.errors import TooManyResults
 from orebody.spark import shards
 from orebody.spark.histograms import BinnedRows, Bins, Histogram
 from orebody.spark.parts import Parts
-from orebody.trees.c45 import GainRatioTree
-from orebody.trees.growing.grower import Grower, Sample
+from orebody.trees.growing.grower import Grower
+from orebody.trees.stages import Stages
 from orebody.trees.structures.tree import Node, Tree
 from orebody.trees.structures.walking import Splits
 from orebody.trees.training import Training
@@ -47,10 +47,12 @@ class TreePart(NamedTuple):
 class Learner(NamedTuple):
     """A model's way of choosing splits, for any rows."""
 
-    model: Any
+    stages: Stages
     bins: Bins
-    whole: Training
-    """It has the table, the classes and the total weight of all the rows, but not the rows."""
+
+    @property
+    def whole(self) -> Training:
+        return self.stages.whole
 
     def training(self, matrix: Array, target: Array, frequencies: Array | None = None) -> Training:
         frequencies = np.ones(len(target)) if frequencies is None else frequencies
@@ -66,11 +68,10 @@ class Learner(NamedTuple):
 
     def grow(self, rows: Training, n_levels: int, root_weight: float) -> Tree:
         """At most so many levels, in a tree whose root has this weight."""
-        method = self.model._method(self.whole)
+        method = self.stages.method
         least_gain = method.limits.min_gain * root_weight / float(self.whole.weights.sum())
         limits = method.limits._replace(max_depth=n_levels, min_gain=least_gain)
-        counts = rows.weights if isinstance(self.model, GainRatioTree) else rows.frequencies
-        sample = Sample(rows.weights, counts)
+        sample = self.stages.sample(rows)
         return Grower(rows, 1).grow(method._replace(limits=limits), sample, last=True)
 
     def n_rows(self, tree: Tree) -> Array:
@@ -156,7 +157,7 @@ def grow_trees(
     subtrees: dict[int, dict[int, Tree]] = {fold: {} for fold in trees}
     most_rows = min(SUBTREE_CELLS / n_columns, whole.frequencies.sum() / n_slots / _SUBTREES_A_SLOT)
     sizes = {Opening(fold, 0, is_small=False): most_rows for fold in trees}
-    levels_left, n_nodes = learner.model._method(whole).limits.max_depth, 0
+    levels_left, n_nodes = learner.stages.method.limits.max_depth, 0
     while sizes and levels_left:
         cells = n_columns * np.array(list(sizes.values()))
         n_shards = min(shards.shard_count(n_slots, cells.sum()), len(sizes))

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -18,13 +17,11 @@ from orebody.data.codes.items import encode_items
 from orebody.data.durations import Length
 from orebody.data.frames import find_column, listed
 from orebody.data.sequences import Sequences
-from orebody.data.table import series_from_array
 from orebody.runtime.errors import InputError
 from orebody.spark.frames import columns_of, from_arrow, numbered, parts_of, whole_groups
 from orebody.spark.lines import Lines
 from orebody.spark.parts import Batches, alone
 from orebody.spark.sequences import Reading
-from orebody.trees.models.classifier import Classifier
 from orebody.trees.models.model import Model
 
 TRIAL_ROWS = 1000
@@ -74,18 +71,7 @@ def score_rows(model: Any, explain: bool, X: pl.DataFrame) -> pl.DataFrame:
     """A table model's answers. The columns that it does not use may be absent."""
     if isinstance(model, Clusterer):
         return model.assignments(X)
-    if isinstance(model, Classifier):
-        chances = model.predict_proba(X)
-        chosen = model._decide(chances)
-        answers = [
-            series_from_array("prediction", model.classes_).gather(chosen),
-            pl.Series("probability", chances[np.arange(len(X)), chosen]),
-        ]
-        if (positive := model._positive_position()) is not None:
-            answers.append(pl.Series(f"probability_{model.positive_}", chances[:, positive]))
-    else:
-        answers = [pl.Series("prediction", model.predict(X))]
-    return pl.DataFrame([*answers, model.explain(X)["reason"]] if explain else answers)
+    return model.answers(X, explain=explain)
 
 
 def score_sequences(

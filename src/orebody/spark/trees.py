@@ -16,34 +16,33 @@ from orebody.data.frames import pick
 from orebody.data.table import Table
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, counted, notes
-from orebody.runtime.limits import number_between, whole_number
+from orebody.runtime.limits import whole_number
 from orebody.spark import shards
 from orebody.spark.frames import Rows, n_partitions_for
 from orebody.spark.growing import NO_FOLD, Learner, TreePart, grow_trees
 from orebody.spark.histograms import BinnedRows, Bins
 from orebody.spark.parts import Parts
 from orebody.spark.survey import MOST_LEVELS, Survey, draw_sample, encoded
-from orebody.trees import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor, ID3Classifier
+from orebody.trees import C50Classifier, ID3Classifier
 from orebody.trees.c45 import GainRatioTree, collapsed
-from orebody.trees.c50 import _pruned_globally
-from orebody.trees.id3 import _with_ranges
+from orebody.trees.cart import CART
+from orebody.trees.id3 import with_ranges
 from orebody.trees.models.model import Model
-from orebody.trees.pruning.cost_complexity import collapse_alphas
-from orebody.trees.pruning.error_pruning import prune_by_error
-from orebody.trees.pruning.sizing import HeldOut, Trial, prune_to_size, try_out
+from orebody.trees.pruning.sizing import HeldOut, Trial
+from orebody.trees.stages import Stages
 from orebody.trees.structures.tree import Tree
 from orebody.trees.training import Training, encode_target, read_target
-
-_CARTS = (CARTClassifier, CARTRegressor)
 
 
 def check_learner(model: Model) -> None:
     """Refuse, by name, what needs more of the rows than a pass for each level can give."""
     name = type(model).__name__
-    if not isinstance(model, (*_CARTS, ID3Classifier, C45Classifier, C50Classifier)):
+    if not isinstance(model, CART | ID3Classifier | GainRatioTree):
         raise shards.unsupported(f"Fitting a {name}", "Use CART, ID3, C4.5 or C5.0.")
-    if isinstance(model, GainRatioTree) and model._pruning().raising:
+    if isinstance(model, GainRatioTree) and model.confidence and model.subtree_raising:
         raise shards.unsupported("subtree_raising=True", f"Use {name}(subtree_raising=False).")
+    if isinstance(model, GainRatioTree) and model.balance_splits:
+        raise shards.unsupported("balance_splits=True", "Use class_weight.")
     if isinstance(model, C50Classifier) and model.trials != 1:
         raise shards.unsupported(f"trials={model.trials!r}", "Leave it at 1.")
     if isinstance(model, C50Classifier) and model.costs is not None:
@@ -62,7 +61,8 @@ def fit_tree(model: Any, rows: Rows, target: str, max_bins: int, sample_size: in
     if isinstance(model, GainRatioTree):
         _refuse_gaps(model, survey.table)
     bins, coarse = _bins(model, rows, survey, max_bins, sample_size, seed)
-    learner, n_slots = Learner(clone(model), bins, whole), rows.n_slots()
+    learner, n_slots = Learner(Stages(clone(model), whole), bins), rows.n_slots()
+    stages = Stages(model, whole)
     n_folds = min(_n_folds(model), survey.n_rows)
     few = rows.at_most(n_partitions_for(survey.n_rows * (len(bins.values) + 9), n_slots))
     binned = few.map(partial(_bin_rows, learner, n_folds, seed))
@@ -71,15 +71,15 @@ def fit_tree(model: Any, rows: Rows, target: str, max_bins: int, sample_size: in
         roots = {fold: total - weight for fold, weight in enumerate(held_out) if 0 < weight < total}
         if isinstance(model, ID3Classifier):
             tree = _id3(parts, learner, total, n_slots)
+        elif isinstance(model, GainRatioTree):
+            tree = grow_trees(parts, learner, {NO_FOLD: total}, n_slots)[NO_FOLD]
+            tree = _pruned_by_error(tree, learner)
         else:
             trees = grow_trees(parts, learner, {NO_FOLD: total} | roots, n_slots)
-            if isinstance(model, GainRatioTree):
-                tree = _pruned_by_error(model, trees[NO_FOLD], learner)
-            else:
-                tree = bins.snapped(_pruned_by_cost(model, trees, parts, learner), coarse)
-        tally = parts.total(partial(_tally, learner, tree), add)
-    model._adopt(whole, [tree])
-    model.tallies_ = [tally]
+            tree, try_folds = trees.pop(NO_FOLD), partial(_try_folds, learner, trees)
+            trials = parts.total(try_folds, _add_trials) if trees else []
+            tree = bins.snapped(stages.pruned(tree, whole, trials), coarse)
+        stages.finish(tree, parts.total(partial(_tally, learner, tree), add))
 
 
 class _Overview(NamedTuple):
@@ -123,7 +123,9 @@ class _Overview(NamedTuple):
         else:
             values, counts = self.target.sort("y")
         table, target = self.survey.table, pl.Series(name, values)
-        training = model._read(np.zeros((len(target), len(table.columns))), target, counts)
+        matrix = np.zeros((len(target), len(table.columns)))
+        training = Training.read(matrix, target, counts, classify=is_classifier(model))
+        training = training.with_class_weight(getattr(model, "class_weight", None))
         return replace(training, table=table)
 
 
@@ -137,14 +139,10 @@ def _few_classes(counts: pl.DataFrame) -> pl.DataFrame:
 
 def _n_folds(model: Any) -> int:
     """The folds that choose a CART tree's size, or 0 for a model that needs none."""
-    if not isinstance(model, _CARTS):
-        return 0
-    if model.ccp_alpha != "cv":
-        number_between("ccp_alpha", model.ccp_alpha, 0)
+    if not isinstance(model, CART) or model.ccp_alpha != "cv":
         return 0
     if hasattr(model.cv, "split") or np.iterable(model.cv):
         raise shards.unsupported("cv with folds of your own", "Give a number of folds.")
-    number_between("standard_errors", model.standard_errors, 0, 1000)
     return whole_number("cv", model.cv, least=2)
 
 
@@ -192,19 +190,13 @@ def _bin_rows(learner: Learner, n_folds: int, seed: int, rows: pl.DataFrame) -> 
     )
 
 
-def _training(learner: Learner, part: TreePart, tree: Tree) -> Training:
-    return learner.training(
-        learner.bins.decode(part.rows.codes, tree.used_columns), part.rows.target
-    )
-
-
 def _fold_weights(learner: Learner, n_folds: int, part: TreePart) -> Array:
     return np.bincount(part.folds, learner.training(*part.rows).weights, max(n_folds, 1))
 
 
 def _tally(learner: Learner, tree: Tree, part: TreePart) -> Array:
-    rows = _training(learner, part, tree)
-    return learner.model._tally(tree, tree.apply(rows.matrix), rows)
+    matrix = learner.bins.decode(part.rows.codes, tree.used_columns)
+    return learner.training(matrix, part.rows.target).tally(tree)
 
 
 def _id3(parts: Parts[TreePart], learner: Learner, weight: float, n_slots: int) -> Tree:
@@ -217,31 +209,17 @@ def _id3(parts: Parts[TreePart], learner: Learner, weight: float, n_slots: int) 
             columns[position] = replace(column, kind="category", levels=levels)
             values[position] = np.append(np.arange(n_bins), np.nan)
     whole = replace(learner.whole, table=Table(tuple(columns), named=True))
-    by_level = Learner(learner.model, Bins(values), whole)
-    return _with_ranges(grow_trees(parts, by_level, {NO_FOLD: weight}, n_slots)[NO_FOLD], cuts)
-
-
-def _pruned_by_cost(
-    model: Any, trees: dict[int, Tree], parts: Parts[TreePart], learner: Learner
-) -> Tree:
-    """CART's pruning: at a given alpha, or to the size that does best on the held-out folds."""
-    tree, model.pruning_path_ = trees.pop(NO_FOLD), None
-    if model.ccp_alpha != "cv":
-        cheap = collapse_alphas(tree, tree.gains) <= model.ccp_alpha * tree.weights[0]
-        return tree.pruned(cheap) if model.ccp_alpha else tree
-    trials = parts.total(partial(_try_folds, learner, trees), _add_trials)
-    loss, margin = model._loss(learner.whole), model.standard_errors
-    tree, model.pruning_path_ = prune_to_size(tree, loss, trials, learner.whole, margin)
-    return tree
+    by_level = Learner(learner.stages._replace(whole=whole), Bins(values))
+    tree = grow_trees(parts, by_level, {NO_FOLD: weight}, n_slots)[NO_FOLD]
+    return with_ranges(learner.stages.pruned(tree, whole), cuts)
 
 
 def _try_folds(learner: Learner, trees: dict[int, Tree], part: TreePart) -> list[Trial]:
     rows = learner.training(learner.bins.decode(part.rows.codes), part.rows.target)
-    loss, trials = learner.model._loss(learner.whole), []
-    for fold, tree in trees.items():
-        amounts = rows.weights, rows.frequencies, part.folds == fold
-        trials.append(try_out(tree, loss, HeldOut(rows.matrix, rows.target, *amounts)))
-    return trials
+    held_out = partial(HeldOut, rows.matrix, rows.target, rows.weights, rows.frequencies)
+    return [
+        learner.stages.try_out(tree, held_out(part.folds == fold)) for fold, tree in trees.items()
+    ]
 
 
 def _add_trials(some: list[Trial], others: list[Trial]) -> list[Trial]:
@@ -251,9 +229,9 @@ def _add_trials(some: list[Trial], others: list[Trial]) -> list[Trial]:
     ]
 
 
-def _pruned_by_error(model: Any, tree: Tree, learner: Learner) -> Tree:
+def _pruned_by_error(tree: Tree, learner: Learner) -> Tree:
     """C4.5's and C5.0's pruning. With no gaps and no raising, the leaves' counts decide it."""
-    columns, pruning = learner.whole.table.columns, model._pruning()
+    columns = learner.whole.table.columns
     scales = {position for position, column in enumerate(columns) if not column.is_categorical}
     tree = learner.bins.snapped(collapsed(tree), scales)
     leaves, classes = np.nonzero(
@@ -262,12 +240,7 @@ def _pruned_by_error(model: Any, tree: Tree, learner: Learner) -> Tree:
     weights = tree.values[leaves, classes] * tree.weights[leaves]
     frequencies = np.rint(weights / learner.whole.class_factors[classes])
     rows = learner.training(_examples(tree, len(columns))[leaves], classes, frequencies)
-    tree = prune_by_error(tree, rows, rows.weights, pruning)
-    if isinstance(model, C50Classifier):
-        model.costs_ = None
-        if model.global_pruning and pruning.confidence:
-            return _pruned_globally(tree)
-    return tree
+    return learner.stages.pruned(tree, rows)
 
 
 def _examples(tree: Tree, n_columns: int) -> Array:

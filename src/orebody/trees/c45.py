@@ -15,7 +15,7 @@ from orebody.trees.growing.quinlan import grow_by_information
 from orebody.trees.growing.stumps import gain_table, grow_stumps
 from orebody.trees.growing.workspace import C45, ENTROPY, Limits
 from orebody.trees.models.classifier import Classifier
-from orebody.trees.pruning.error_pruning import Pruning, prune_by_error
+from orebody.trees.pruning.error_pruning import prune_by_error
 from orebody.trees.pruning.losses import training_errors
 from orebody.trees.structures.tree import Tree
 from orebody.trees.training import Training
@@ -29,10 +29,28 @@ class GainRatioTree(Classifier):
     confidence: float | None
     min_samples_leaf: int
     subtree_raising: bool
+    balance_splits: bool
     max_depth: int | None
     n_jobs: int | None
 
+    def _learn(self, training: Training) -> list[Tree]:
+        if not self.balance_splits:
+            return self._learn_trees(training)
+        (tree,) = self._learn_trees(training.with_class_weight("balanced"))
+        totals = training.tally(tree, self.n_jobs) * training.class_factors
+        return [Tree.from_class_weights(tree.splits, totals, tree.gains)]
+
+    def _learn_trees(self, training: Training) -> list[Tree]:
+        method = self._method(training)
+        return [self._learn_tree(Grower(training, self.n_jobs), method, training, last=True)]
+
+    def _learn_tree(self, grower: Grower, method: Method, rows: Training, *, last: bool) -> Tree:
+        tree = grower.grow(method, Sample(rows.weights, rows.weights), last=last)
+        return self._pruned(with_thresholds_from_data(collapsed(tree), rows), rows)
+
     def _method(self, training: Training) -> Method:
+        if self.confidence is not None:
+            number_between("confidence", self.confidence, 1e-9, 0.5)
         min_leaf = float(whole_number("min_samples_leaf", self.min_samples_leaf))
         # Columns of very many levels are left out of the average gain, unless all are such.
         many_levels = _MANY_LEVELS_A_ROW * float(training.weights.sum())
@@ -42,11 +60,9 @@ class GainRatioTree(Classifier):
         limits = limits._replace(style=C45, many_levels=many_levels)
         return Method(grow_by_information, limits, shares_rows=True)
 
-    def _pruning(self) -> Pruning:
-        if self.confidence is None:
-            return Pruning(0.0, False)
-        confidence = number_between("confidence", self.confidence, 1e-9, 0.5)
-        return Pruning(confidence, bool(self.subtree_raising))
+    def _pruned(self, tree: Tree, training: Training) -> Tree:
+        confidence = float(self.confidence or 0)
+        return prune_by_error(tree, training, confidence, bool(confidence and self.subtree_raising))
 
     def _score_columns(self, training: Training, at_node: Array) -> pl.DataFrame:
         grower, sample = Grower(training, self.n_jobs), Sample(training.weights, training.weights)
@@ -75,6 +91,9 @@ class C45Classifier(GainRatioTree):
         A split needs two branches with this many rows.
     subtree_raising : bool
         Whether pruning may put a node's largest branch in its place.
+    balance_splits : bool
+        Whether to grow and prune as if the classes were of one size, while the leaves keep the true
+        shares. A rare class is then ranked, where pruning by error might leave a single leaf.
     max_depth : int
     class_weight : "balanced" or a dict of class to weight
     n_jobs : int
@@ -87,6 +106,7 @@ class C45Classifier(GainRatioTree):
         confidence: float | None = 0.25,
         min_samples_leaf: int = 2,
         subtree_raising: bool = True,
+        balance_splits: bool = False,
         max_depth: int | None = None,
         class_weight: Any = None,
         n_jobs: int | None = None,
@@ -94,16 +114,10 @@ class C45Classifier(GainRatioTree):
         self.confidence = confidence
         self.min_samples_leaf = min_samples_leaf
         self.subtree_raising = subtree_raising
+        self.balance_splits = balance_splits
         self.max_depth = max_depth
         self.class_weight = class_weight
         self.n_jobs = n_jobs
-
-    def _learn(self, training: Training) -> list[Tree]:
-        method, pruning, weights = self._method(training), self._pruning(), training.weights
-        grower = Grower(training, self.n_jobs)
-        tree = grower.grow(method, Sample(weights, weights), last=True)
-        tree = with_thresholds_from_data(collapsed(tree), training)
-        return [prune_by_error(tree, training, weights, pruning)]
 
 
 def collapsed(tree: Tree) -> Tree:

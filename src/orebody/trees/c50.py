@@ -11,11 +11,10 @@ from orebody.runtime.errors import InputError, notes
 from orebody.runtime.limits import number_between, whole_number
 from orebody.runtime.state import State
 from orebody.trees.boosting import Booster
-from orebody.trees.c45 import GainRatioTree, collapsed, with_thresholds_from_data
-from orebody.trees.growing.grower import Grower, Method, Sample
+from orebody.trees.c45 import GainRatioTree
+from orebody.trees.growing.grower import Grower, Method
 from orebody.trees.growing.workspace import C50
 from orebody.trees.pruning.cost_complexity import collapse_alphas, sum_over_splits
-from orebody.trees.pruning.error_pruning import prune_by_error
 from orebody.trees.pruning.losses import Error, training_errors
 from orebody.trees.structures.partition import grid_from_state, grid_to_frame
 from orebody.trees.structures.tree import Tree
@@ -34,7 +33,7 @@ class C50Classifier(GainRatioTree):
         cost is least.
     global_pruning : bool
         Whether to go on pruning until the training errors rise by one standard error.
-    confidence, min_samples_leaf, subtree_raising, max_depth, class_weight, n_jobs
+    confidence, min_samples_leaf, subtree_raising, balance_splits, max_depth, class_weight, n_jobs
         As in `C45Classifier`.
     """
 
@@ -49,6 +48,7 @@ class C50Classifier(GainRatioTree):
         confidence: float | None = 0.25,
         min_samples_leaf: int = 2,
         subtree_raising: bool = True,
+        balance_splits: bool = False,
         global_pruning: bool = True,
         max_depth: int | None = None,
         class_weight: Any = None,
@@ -59,6 +59,7 @@ class C50Classifier(GainRatioTree):
         self.confidence = confidence
         self.min_samples_leaf = min_samples_leaf
         self.subtree_raising = subtree_raising
+        self.balance_splits = balance_splits
         self.global_pruning = global_pruning
         self.max_depth = max_depth
         self.class_weight = class_weight
@@ -84,19 +85,17 @@ class C50Classifier(GainRatioTree):
         naming_share = float(np.clip(training.weights.sum() / 500 - 1, 0, 1))
         return method._replace(limits=method.limits._replace(style=C50, naming_share=naming_share))
 
-    def _learn(self, training: Training) -> list[Tree]:
+    def _learn_trees(self, training: Training) -> list[Tree]:
         assert training.classes is not None
-        method, pruning = self._method(training), self._pruning()
-        n_trials = whole_number("trials", self.trials)
+        method, n_trials = self._method(training), whole_number("trials", self.trials)
+        if self.balance_splits and n_trials > 1:
+            raise InputError("balance_splits is for a single tree. With trials, use class_weight.")
         self.costs_ = None if self.costs is None else _cost_matrix(self.costs, training.classes)
         factors, grower = _class_factors(self.costs_, training), Grower(training, self.n_jobs)
 
         def learn_tree(method: Method, weights: Array) -> Tree:
-            tree = grower.grow(method, Sample(weights, weights), last=n_trials == 1)
-            tree = with_thresholds_from_data(collapsed(tree), training)
-            tree = prune_by_error(tree, training, weights, pruning)
-            if self.global_pruning and pruning.confidence:
-                tree = _pruned_globally(tree)
+            rows = replace(training, weights=weights)
+            tree = self._learn_tree(grower, method, rows, last=n_trials == 1)
             return _without_factors(tree, factors)
 
         weights = training.weights * factors[training.target]
@@ -112,6 +111,10 @@ class C50Classifier(GainRatioTree):
         if len(trees) < n_trials:
             notes.info(f"Boosting ended after {len(trees)} of {n_trials} trials: {booster.ending}.")
         return trees
+
+    def _pruned(self, tree: Tree, training: Training) -> Tree:
+        tree = super()._pruned(tree, training)
+        return _pruned_globally(tree) if self.global_pruning and self.confidence else tree
 
     def _ballots_of_rows(self, tree: Tree, training: Training) -> tuple[Array, Array]:
         leaves, (labels, votes) = tree.apply(training.matrix, self.n_jobs), self._ballots(tree)

@@ -1,5 +1,6 @@
 """CART: Breiman, Friedman, Olshen and Stone, "Classification and Regression Trees", 1984."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -26,7 +27,7 @@ from orebody.trees.training import Training, class_position, encode_target, read
 _MOST_CELLS_FOR_PARALLEL_FOLDS = 1_000_000
 
 
-class _CART(Model):
+class CART(Model):
     """What CART does for classes and for numbers alike."""
 
     _criteria: ClassVar[dict[str, int]]
@@ -52,30 +53,18 @@ class _CART(Model):
         frequencies: a row of weight 2 counts twice, and one of weight 0 is absent.
         """
         training = self._read(X, y, sample_weight)
-        method, sample, loss = (
-            self._method(training),
-            Sample.of_rows(training),
-            self._loss(training),
-        )
-        validated = X_val is not None or y_val is not None
-        if not isinstance(self.ccp_alpha, str) and not validated:
-            alpha = number_between("ccp_alpha", self.ccp_alpha, 0)
-            tree = Grower(training, self.n_jobs).grow(method, sample, last=True)
-            if alpha:
-                tree = tree.pruned(collapse_alphas(tree, tree.gains) <= alpha * tree.weights[0])
-            self.pruning_path_ = None
-            return self._adopt(training, [tree])
-        if self.ccp_alpha != "cv":
-            allowed = '"cv" with X_val' if validated else '"cv" or a number of at least 0'
-            raise InputError(f"ccp_alpha must be {allowed}, not {self.ccp_alpha!r}.")
-        margin = number_between("standard_errors", self.standard_errors, 0, 1000)
-        held_out = self._validation(training, X_val, y_val) if validated else None
-        folds = [] if validated else folds_of(self.cv, training, X, y, self.random_state)
+        method, loss = self._method(training), self._loss(training)
+        held_out, folds = None, []
+        if X_val is not None or y_val is not None:
+            if self.ccp_alpha != "cv":
+                raise InputError(f'ccp_alpha must be "cv" with X_val, not {self.ccp_alpha!r}.')
+            held_out = self._validation(training, X_val, y_val)
+        elif self.ccp_alpha == "cv":
+            folds = folds_of(self.cv, training, X, y, self.random_state)
         tree, trials = self._grow_with_folds(training, method, loss, folds)
         if held_out is not None:
             trials = [try_out(tree, loss, held_out)]
-        tree, self.pruning_path_ = prune_to_size(tree, loss, trials, training, margin)
-        return self._adopt(training, [tree])
+        return self._adopt(training, [self._pruned(tree, training, trials)])
 
     def to_state(self) -> State:
         state = super().to_state()
@@ -94,6 +83,9 @@ class _CART(Model):
 
     def _method(self, training: Training) -> Method:
         check_choice("criterion", self.criterion, self._criteria)
+        if self.ccp_alpha != "cv":
+            number_between('ccp_alpha, unless it is "cv",', self.ccp_alpha, 0)
+        number_between("standard_errors", self.standard_errors, 0, 1000)
         criterion, min_leaf = self._criteria[self.criterion], self._min_leaf(training)
         return Method(grow_cart, checked_limits(self, criterion, min_leaf, training))
 
@@ -133,6 +125,15 @@ class _CART(Model):
             tree = growing.result()
         return tree, [trial for trial in trials if trial is not None]
 
+    def _pruned(self, tree: Tree, training: Training, trials: Sequence[Trial]) -> Tree:
+        """At the given alpha, or to the size that did best in the trials."""
+        if self.ccp_alpha == "cv":
+            loss, margin = self._loss(training), self.standard_errors
+            tree, self.pruning_path_ = prune_to_size(tree, loss, trials, training, margin)
+            return tree
+        self.pruning_path_, price = None, float(self.ccp_alpha) * tree.weights[0]
+        return tree.pruned(collapse_alphas(tree, tree.gains) <= price) if price else tree
+
     def _validation(self, training: Training, X_val: Any, y_val: Any) -> HeldOut:
         if X_val is None or y_val is None:
             raise InputError("Give both X_val and y_val, or neither.")
@@ -149,7 +150,7 @@ class _CART(Model):
         return gain_table(list(stumps), training.table)
 
 
-class CARTClassifier(_CART, Classifier):
+class CARTClassifier(CART, Classifier):
     """A tree of two-way splits that predicts a class, pruned by cross-validation.
 
     Parameters
@@ -247,17 +248,17 @@ class CARTClassifier(_CART, Classifier):
             return class_position("positive", self.positive, training.classes)
         return training.rarest_class
 
-    def _adopt(self, training: Training, voters: list[Any]) -> Self:
+    def _adopt(self, training: Training, voters: list[Any], tallies: Sequence[Array] = ()) -> Self:
         loss = self._loss(training)
         cutoff = loss.break_even if isinstance(loss, MissedProfit) else None
         positive = self._positive_of(training)
-        super()._adopt(training, voters)
+        super()._adopt(training, voters, tallies)
         if cutoff is not None or self.positive is not None:
             self.set_positive(self.classes_[positive], cutoff)
         return self
 
 
-class CARTRegressor(_CART, Regressor):
+class CARTRegressor(CART, Regressor):
     """A tree of two-way splits that predicts a number, by squared error.
 
     Its parameters are those of `CARTClassifier` that are not about classes. The mean of a few

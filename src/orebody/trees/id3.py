@@ -62,20 +62,25 @@ class ID3Classifier(Classifier):
 
     def _learn(self, training: Training) -> list[Tree]:
         method = self._method(training)
-        share = number_between("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0, 0.5)
         binned, cuts = self._binned(training)
         tree = Grower(binned, self.n_jobs).grow(method, Sample.of_rows(training), last=True)
-        light = tree.weights < share * tree.weights[0]
+        return [with_ranges(self._pruned(tree, training), cuts)]
+
+    def _pruned(self, tree: Tree, training: Training) -> Tree:
+        light = tree.weights < self.min_weight_fraction_leaf * tree.weights[0]
+        if not light.any():
+            return tree
         tree.values[light] = tree.values[tree.parents[light]]
-        return [_with_ranges(tree.pruned(light), cuts)]
+        return tree.pruned(light)
 
     def _score_columns(self, training: Training, at_node: Array) -> pl.DataFrame:
         binned, cuts = self._binned(training)
         grower, sample = Grower(binned, self.n_jobs), Sample.of_rows(training)
         stumps = grow_stumps(grower, self._method(training), sample, at_node, training.table)
-        return gain_table([_with_ranges(stump, cuts) for stump in stumps], training.table)
+        return gain_table([with_ranges(stump, cuts) for stump in stumps], training.table)
 
     def _method(self, training: Training) -> Method:
+        number_between("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0, 0.5)
         limits = checked_limits(self, ENTROPY, self.min_samples_leaf, training)
         return Method(grow_by_information, limits._replace(style=ID3))
 
@@ -94,7 +99,7 @@ class ID3Classifier(Classifier):
         return replace(training, table=Table(tuple(columns), True), matrix=matrix), cuts
 
 
-def _with_ranges(tree: Tree, cuts: dict[int, Array]) -> Tree:
+def with_ranges(tree: Tree, cuts: dict[int, Array]) -> Tree:
     """Turn splits on the numbers of ranges into splits on the scale itself.
 
     A range that a node has no rows in joins the next one up, and the last is open above.

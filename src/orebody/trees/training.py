@@ -14,6 +14,8 @@ from orebody.data.weights import read_frequencies
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, counted
 from orebody.runtime.limits import number_between
+from orebody.trees.structures.partition import Partition
+from orebody.trees.structures.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,21 @@ class Training:
         weights = self.frequencies * factors[self.target]
         weighted = replace(self, weights=weights, class_factors=factors)
         return weighted if weights.all() else weighted.only(weights > 0)
+
+    def tally(self, voter: Partition, n_jobs: int | None = None) -> Array:
+        """For each node, its rows in each class; or for a number, its rows and squared error."""
+        leaves, frequencies = voter.apply(self.matrix, n_jobs), self.frequencies
+        if self.classes is not None:
+            cells = leaves * np.int64(self.n_classes) + self.target
+            counts = np.bincount(cells, frequencies, voter.values.size)
+            return voter.roll_up(counts.reshape(voter.values.shape))
+        assert isinstance(voter, Tree)
+        means, parents = voter.values[:, 0], voter.parents[1:]
+        counts = voter.roll_up(np.bincount(leaves, frequencies, len(voter)))
+        within = frequencies * (self.target - means[leaves]) ** 2
+        between = counts[1:] * (means[1:] - means[parents]) ** 2
+        errors = np.bincount(leaves, within, len(voter)) + np.bincount(parents, between, len(voter))
+        return np.column_stack([counts, voter.roll_up(errors)])
 
     def only(self, mask: Array) -> Self:
         """Some of the rows, with the same columns and classes."""

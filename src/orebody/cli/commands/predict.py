@@ -86,19 +86,8 @@ def _score_table(model: Any, source: Input) -> tuple["InputRows", "pl.DataFrame"
         levels = {one.name: one.levels for one in model.table_.columns}
         texts = (values for values in X if values.dtype == pl.String)
         X = X.with_columns(spelled_like(one, levels.get(one.name, ())) for one in texts)
-    answers = _explained(model, X) if hasattr(model, "explain") else model.assignments(X)
+    answers = model.answers(X, explain=True) if hasattr(model, "answers") else model.assignments(X)
     return rows, answers
-
-
-def _explained(model: Any, X: "pl.DataFrame") -> "pl.DataFrame":
-    """A tree's answers. The probability of the positive class is there to sort the rows by."""
-    import polars as pl
-
-    answers = model.explain(X)
-    if getattr(model, "positive_", None) is None:
-        return answers
-    chances = model.predict_proba(X)[:, model.classes_.tolist().index(model.positive_)]
-    return answers.insert_column(2, pl.Series(f"probability_{model.positive_}", chances))
 
 
 def _show_first(scored: "pl.DataFrame") -> None:

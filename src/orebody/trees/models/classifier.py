@@ -1,5 +1,6 @@
 """The base of the learners that predict a class."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -62,17 +63,22 @@ class Classifier(ClassifierMixin, Model):
 
         A boosted model gives the rule that cast the strongest vote for the prediction.
         """
+        return self.answers(X, explain=True).select("prediction", "probability", "reason")
+
+    def answers(self, X: Any, *, explain: bool = False) -> pl.DataFrame:
         matrix = self._encode(X)
         leaves = self._leaves(matrix)
         probabilities = self._probabilities(leaves)
         labels = self._decide(probabilities)
-        return pl.DataFrame(
-            {
-                "prediction": series_from_array("", self.classes_).gather(labels),
-                "probability": probabilities[np.arange(len(labels)), labels],
-                "reason": self._reasons(matrix, leaves, labels),
-            }
-        )
+        columns: dict[str, Any] = {
+            "prediction": series_from_array("", self.classes_).gather(labels),
+            "probability": probabilities[np.arange(len(labels)), labels],
+        }
+        if self.positive_ is not None:
+            columns[f"probability_{self.positive_}"] = probabilities[:, self._positive_position()]
+        if explain:
+            columns["reason"] = self._reasons(matrix, leaves, labels)
+        return pl.DataFrame(columns)
 
     def to_state(self) -> State:
         state = super().to_state()
@@ -98,10 +104,10 @@ class Classifier(ClassifierMixin, Model):
         """How good it is to predict each class, in shares of 1. A learner with costs alters it."""
         return probabilities
 
-    def _adopt(self, training: Training, voters: list[Any]) -> Self:
+    def _adopt(self, training: Training, voters: list[Any], tallies: Sequence[Array] = ()) -> Self:
         assert training.classes is not None
         self._set_classes(training.classes)
-        return super()._adopt(training, voters)
+        return super()._adopt(training, voters, tallies)
 
     def _set_classes(self, classes: Array) -> None:
         self.classes_, self.positive_, self.cutoff_ = classes, None, None
@@ -150,11 +156,6 @@ class Classifier(ClassifierMixin, Model):
             words.scatter(rows, reasons(voter, self.table_, matrix[rows], leaves[tree][rows]))
         agreeing = pl.Series(np.count_nonzero(support, axis=0)).cast(pl.String)
         return words + " (" + agreeing + f" of {len(leaves)} trees agree)"
-
-    def _tally(self, voter: Partition, leaves: Array, training: Training) -> Array:
-        cells = leaves.astype(np.int64) * training.n_classes + training.target
-        counts = np.bincount(cells, training.frequencies, voter.values.size)
-        return voter.roll_up(counts.reshape(voter.values.shape))
 
     def _figures(self, tree: int) -> dict[str, Any]:
         voter, tally, labels = self.voters_[tree], self.tallies_[tree], self._labels(tree)

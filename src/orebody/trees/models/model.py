@@ -1,6 +1,6 @@
 """What every fitted tree or rule list offers, whichever learner made it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -58,9 +58,6 @@ class Model(Saveable, BaseEstimator):
         """The columns to take as categories even if they hold numbers."""
         return ()
 
-    def _tally(self, voter: Any, leaves: Array, training: Training) -> Array:
-        raise NotImplementedError
-
     def _figures(self, tree: int) -> dict[str, Any]:
         """The columns of `nodes` that depend on the kind of target."""
         raise NotImplementedError
@@ -77,6 +74,14 @@ class Model(Saveable, BaseEstimator):
         """
         training = self._read(X, y, sample_weight)
         return self._adopt(training, self._learn(training))
+
+    def answers(self, X: Any, *, explain: bool = False) -> pl.DataFrame:
+        """The columns that `orebody predict` adds to each row.
+
+        They are the `prediction`; for a class its `probability`, and that of the positive class if
+        one is set; and with `explain` the `reason`.
+        """
+        raise NotImplementedError
 
     def apply(self, X: Any) -> Array:
         """The number of each row's leaf; for a boosted model, a column for each tree."""
@@ -237,12 +242,11 @@ class Model(Saveable, BaseEstimator):
         )
         return training.with_class_weight(getattr(self, "class_weight", None))
 
-    def _adopt(self, training: Training, voters: list[Any]) -> Self:
-        """Become the model of these voters."""
+    def _adopt(self, training: Training, voters: list[Any], tallies: Sequence[Array] = ()) -> Self:
+        """Become the model of these voters. Unless their tallies are given, the rows make them."""
         self._describe(training.table, training.target_name)
-        self.voters_ = voters
-        pairs = zip(voters, self._leaves(training.matrix), strict=True)
-        self.tallies_ = [self._tally(voter, leaves, training) for voter, leaves in pairs]
+        self.voters_, n_jobs = voters, getattr(self, "n_jobs", None)
+        self.tallies_ = list(tallies) or [training.tally(voter, n_jobs) for voter in voters]
         return self
 
     def _describe(self, table: Table, target_name: str) -> None:

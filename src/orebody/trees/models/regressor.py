@@ -11,8 +11,6 @@ from orebody.runtime.state import State, require
 from orebody.trees.models.model import Model
 from orebody.trees.models.rules import reasons
 from orebody.trees.models.text import word_number, word_rows
-from orebody.trees.structures.tree import Tree
-from orebody.trees.training import Training
 
 
 class Regressor(RegressorMixin, Model):
@@ -25,10 +23,15 @@ class Regressor(RegressorMixin, Model):
 
     def explain(self, X: Any) -> pl.DataFrame:
         """For each row: the `prediction`, and as `reason` the conditions of its rule."""
+        return self.answers(X, explain=True)
+
+    def answers(self, X: Any, *, explain: bool = False) -> pl.DataFrame:
         matrix = self._encode(X)
         (leaves,) = self._leaves(matrix)
-        words = reasons(self.tree_, self.table_, matrix, leaves)
-        return pl.DataFrame({"prediction": self.tree_.values[leaves, 0], "reason": words})
+        columns = [pl.Series("prediction", self.tree_.values[leaves, 0])]
+        if explain:
+            columns.append(reasons(self.tree_, self.table_, matrix, leaves))
+        return pl.DataFrame(columns)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -37,15 +40,6 @@ class Regressor(RegressorMixin, Model):
         require(widths == [(1, 2)], "there is one tree, with a mean and a spread for each node")
         require(model.tallies_[0][:, 0].all(), "each node has rows")
         return model
-
-    def _tally(self, voter: Tree, leaves: Array, training: Training) -> Array:
-        means, frequencies = voter.values[:, 0], training.frequencies
-        counts = voter.roll_up(np.bincount(leaves, frequencies, len(voter)))
-        within = frequencies * (training.target - means[leaves]) ** 2
-        parents = voter.parents[1:]
-        between = counts[1:] * (means[1:] - means[parents]) ** 2
-        errors = np.bincount(leaves, within, len(voter)) + np.bincount(parents, between, len(voter))
-        return np.column_stack([counts, voter.roll_up(errors)])
 
     def _figures(self, tree: int) -> dict[str, Any]:
         counts, errors = self.tallies_[tree].T

@@ -47,15 +47,10 @@ _VISIT = np.dtype(
 _NO_ROOM = -1.0
 
 
-class Pruning(NamedTuple):
-    confidence: float  # the chance that a leaf errs more than is estimated; 0 prunes nothing
-    raising: bool
-
-
 class _Work(NamedTuple):
     cells: Cells
     target: Array
-    confidence: float
+    confidence: float  # the chance that a leaf errs more than is estimated; 0 prunes nothing
     deviate: float  # the normal deviate that is passed with that chance
     raising: bool
     visits: Array  # a _VISIT record for each node
@@ -65,28 +60,29 @@ class _Work(NamedTuple):
     stack: Array
 
 
-def prune_by_error(tree: Tree, training: Training, weights: Array, pruning: Pruning) -> Tree:
+def prune_by_error(tree: Tree, training: Training, confidence: float, raising: bool) -> Tree:
     """The pruned tree, with its class weights and its branches for missing values found anew."""
-    rows = np.flatnonzero(weights)
+    rows = np.flatnonzero(training.weights)
     room = 4 * len(rows)
     while True:
         splits = Splits(*(array.copy() for array in tree.splits))
-        work, stock = _work_for(tree, training, pruning), _stock_for(tree, rows, weights, room)
+        work = _work_for(tree, training, confidence, raising)
+        stock = _stock_for(tree, rows, training.weights, room)
         with Pool("Pruning", 1) as pool:
             if pool.run(_prune, splits, stock, work, pool.stop):
                 return Tree.from_class_weights(splits, work.totals, work.visits["gain"])
         room *= 4
 
 
-def _work_for(tree: Tree, training: Training, pruning: Pruning) -> _Work:
+def _work_for(tree: Tree, training: Training, confidence: float, raising: bool) -> _Work:
     visits = np.zeros(len(tree), _VISIT)
     visits["gain"] = tree.gains
     return _Work(
         cells=cells_of(training.matrix),
         target=training.target,
-        confidence=pruning.confidence,
-        deviate=-NormalDist().inv_cdf(pruning.confidence or 0.5),
-        raising=pruning.raising,
+        confidence=confidence,
+        deviate=-NormalDist().inv_cdf(confidence or 0.5),
+        raising=raising,
         visits=visits,
         totals=np.zeros(tree.values.shape),
         trial_totals=np.zeros(training.n_classes),
