@@ -37,6 +37,13 @@ def test_the_figures_of_a_classifier_are_those_of_scikit_learn(buyers, learner):
     assert not hasattr(learner, "classes_")
 
 
+@pytest.mark.parametrize(("n_rows", "n_positive", "cv"), [(4, 2, 4), (120, 15, 10)])
+def test_a_tree_that_found_nothing_ranks_no_worse_than_chance(n_rows, n_positive, cv):
+    found = ob.evaluate(TREE, np.zeros((n_rows, 1)), np.arange(n_rows) < n_positive, cv=cv)
+    assert found.auc == 0.5
+    assert found.gains()["lift"].to_numpy() == pytest.approx(1)
+
+
 def test_the_auc_of_many_classes_is_the_mean_of_each_against_the_rest():
     X, y = make_classification(300, 6, n_informative=4, n_classes=3, random_state=0)
     scores = cross_val_predict(TREE, X, y, cv=FOLDS, method="predict_proba")

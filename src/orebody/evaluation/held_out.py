@@ -139,6 +139,22 @@ class _Outcome(NamedTuple):
     by_depth: Array | None
 
 
+def _pooled_probabilities(outcomes: list[_Outcome]) -> Array:
+    """The probabilities of all the folds, in which the trees of one leaf tie.
+
+    Such a tree gives the shares of its training rows, so a class is least likely in the very fold
+    that holds most of it. Ranked by that, the rows would seem to come out worse than by chance.
+    """
+    flat = [one.probabilities[0] for one in outcomes if one.n_leaves == 1]
+    tied = np.mean(flat, axis=0) if flat else None
+    return np.concatenate(
+        [
+            np.full_like(one.probabilities, tied) if one.n_leaves == 1 else one.probabilities
+            for one in outcomes
+        ]
+    )
+
+
 @dataclass(frozen=True)
 class _Trial:
     """Rows and folds on which learners are tried."""
@@ -154,12 +170,12 @@ class _Trial:
         outcomes = self._try_folds(name, learner)
         tested = np.concatenate([tested_on for _, tested_on in self.folds])
         actual, weights = rows.target[tested], rows.frequencies[tested]
-        predicted, probabilities, guessed, *of_each_fold, by_depth = zip(*outcomes, strict=True)
+        predicted, _, guessed, *of_each_fold, by_depth = zip(*outcomes, strict=True)
         held_out = actual, np.concatenate(predicted), np.concatenate(guessed), weights
         if rows.classes is None:
             measured = measure_numbers(*held_out)
         else:
-            measured = measure_classes(*held_out, np.concatenate(probabilities))
+            measured = measure_classes(*held_out, _pooled_probabilities(outcomes))
             measured["classes"] = series_from_array("class", rows.classes)
             measured["positive"] = measured["classes"][position]
         fit_seconds, predict_seconds, n_leaves = (
