@@ -24,9 +24,9 @@ from orebody.data.baskets import Baskets
 from orebody.data.item_lists import ListWriter
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, TooManyResults, check_choice
-from orebody.runtime.limits import DEFAULT_LIMIT, too_many, whole_number
+from orebody.runtime.limits import too_many, whole_number
 from orebody.runtime.pool import Pool
-from orebody.runtime.thresholds import mine_at_least, mine_for_review
+from orebody.runtime.thresholds import mine_for_review, mine_top
 
 ALGORITHMS: dict[str, Algorithm] = {
     "auto": eclat,
@@ -84,29 +84,28 @@ class Job:
             return mine_for_review(mine_at, self._census.n_baskets, limit, n_telling)
         if threshold.top is None:
             return mine(threshold.counts_needed(self._labels, self._census), limit)
-        found = mine_at_least(mine_at, threshold.top, self._census.counts.max(initial=1), limit)
-        if len(found) > threshold.top:
-            found = mine_at(found.to_polars()["count"].top_k(threshold.top).to_numpy().min(), limit)
-        return found.sort("count")
+        return mine_top(mine_at, threshold.top, int(self._census.counts.max(initial=1)), limit)
 
     def itemsets(self, needed: Array, goal: Goal) -> tuple[pl.DataFrame, Stats]:
         levels, stats = self._search(rank_items(self._census, needed), goal, self._writer.cells)
         items = self._writer.stacked(levels.blocks)
         return pl.DataFrame({"items": items, "count": levels.counts}), stats
 
-    def rules(self, needed: Array, goal: Goal, wanted: RuleGoal) -> tuple[pl.DataFrame, Stats]:
+    def rules(
+        self, needed: Array, goal: Goal, wanted: RuleGoal, limit: int
+    ) -> tuple[pl.DataFrame, Stats]:
+        """The `goal` is that of the search for itemsets, and the `limit` is on the rules."""
         # An item that is barred from both sides is dropped, and every rule holds one that may be on
         # the side with fewer to choose from.
         sides_allowed = wanted.may_be_left, wanted.may_be_right
         usable, required = np.logical_or(*sides_allowed), min(sides_allowed, key=np.count_nonzero)
         ranking = rank_items(self._census, needed, usable, required)
-        roomy = goal._replace(limit=max(goal.limit, DEFAULT_LIMIT))
         try:
-            levels, stats = self._search(ranking, roomy, np.arange(len(needed), dtype=np.uint32))
+            levels, stats = self._search(ranking, goal, np.arange(len(needed), dtype=np.uint32))
         except TooManyResults:
             advice = "Raise min_support or min_count, set max_size"
-            raise too_many("itemsets to make rules from", roomy.limit, advice) from None
-        sides, rules = find_rules(levels, self._source, ranking, wanted, goal.limit, self._pool)
+            raise too_many("itemsets to make rules from", goal.limit, advice) from None
+        sides, rules = find_rules(levels, self._source, ranking, wanted, limit, self._pool)
         blocks = [self._writer.cells.take(block) for block in sides.blocks]
         lists = self._writer.stacked(blocks).rechunk()
         left, right = self._pool.map(

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import polars as pl
-
 from orebody.association.findings import as_baskets
 from orebody.association.itemsets import Itemsets
 from orebody.association.job import Job, checked_goal, size_bound
@@ -16,7 +14,7 @@ from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, notes
 from orebody.runtime.limits import DEFAULT_LIMIT, number_between, resolve_min_count
 from orebody.runtime.pool import Pool
-from orebody.runtime.thresholds import FEW_RULES, confidences_to_try
+from orebody.runtime.thresholds import FEW_RULES, confidences_to_try, search_limit
 
 
 def frequent_itemsets(
@@ -150,7 +148,8 @@ def association_rules(
         job = Job(baskets, algorithm, pool)
 
         def mine(needed: Array, limit: int) -> Rules:
-            frame, stats = job.rules(needed, goal._replace(limit=limit), rule_goal)
+            search = goal._replace(limit=search_limit(limit, goal.limit))
+            frame, stats = job.rules(needed, search, rule_goal, limit)
             settings = options | {"min_confidence": rule_goal.min_confidence, "n_mined": len(frame)}
             return Rules(frame, job.origin(needed, stats, **settings))
 
@@ -167,7 +166,7 @@ def association_rules(
 
 
 def _n_combinations(found: Itemsets) -> int:
-    return len(found.filter(pl.col("size") > 1))
+    return int((found.to_polars()["items"].list.len() > 1).sum())
 
 
 def _threshold_of(found: Itemsets | Rules) -> str:

@@ -137,6 +137,8 @@ def _split_block(splitter: _Splitter, block: Array, counts: Array, limit: int, s
     for row in range(len(block)):
         if n_rules > limit or stopped(stop):
             break
+        if goal.n_baskets / counts[row] < goal.min_lift * (1 - 1e-9):
+            continue  # neither side is rarer than the whole, so no lift is higher than that
         first = splitter.waiting[0]
         first.key = first.joinable = first.size = 0
         whole_key, possible = np.uint64(0), True

@@ -13,7 +13,8 @@ from orebody.data.item_lists import codes_in, known_codes
 from orebody.data.reading.tables import ReadOptions, read_table
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, counted, did_you_mean
-from orebody.runtime.limits import count_for_support, whole_number
+from orebody.runtime.limits import count_for_support
+from orebody.runtime.thresholds import checked_top
 
 ItemSupports = Mapping[Any, float] | pl.DataFrame | str | PathLike[str]
 
@@ -28,10 +29,7 @@ class Threshold:
     support_share: float | None
 
     def __post_init__(self) -> None:
-        if self.top is not None:
-            whole_number("top", self.top)
-            if self.min_count is not None or self.is_per_item:
-                raise InputError("top takes the place of a support threshold; give only one.")
+        checked_top(self.top, self.min_count is not None or self.is_per_item)
         if self.item_supports is not None and self.support_share is not None:
             raise InputError("Give item_supports or support_share, not both.")
 

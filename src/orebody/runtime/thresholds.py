@@ -1,18 +1,30 @@
 """Finding a support threshold for the user, by mining at several."""
 
 from collections.abc import Callable, Sized
-from typing import TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
-from orebody.runtime.errors import TooManyResults
-from orebody.runtime.limits import count_for_support, number_between
+from orebody.runtime.errors import InputError, TooManyResults
+from orebody.runtime.limits import DEFAULT_LIMIT, count_for_support, number_between, whole_number
+
+
+class Counted(Sized, Protocol):
+    """Findings with a `count` each, and the `min_count` that they were mined at."""
+
+    @property
+    def settings(self) -> dict[str, Any]: ...
+    def to_polars(self) -> Any: ...
+    def sort(self, by: str) -> Self: ...
+
 
 Found = TypeVar("Found", bound=Sized)
+Commonest = TypeVar("Commonest", bound=Counted)
 Miner = Callable[[int, int], Found]
 """Mines at a least count, under a result limit."""
 
 ENOUGH_TO_REVIEW = 100
 TOO_MANY_TO_REVIEW = 20_000
 FEW_RULES = 20
+_FREQUENT_PER_RESULT = 25
 _USUAL_CONFIDENCES = [0.5, 0.25, 0.1]
 _ROUND_SUPPORTS = [0.99, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3] + [
     digit / 10**power for power in range(1, 8) for digit in (2, 1, 0.5)
@@ -24,6 +36,34 @@ def confidences_to_try(min_confidence: float | None, support_is_open: bool) -> l
     if min_confidence is not None:
         return [number_between("min_confidence", min_confidence, 0, 1)]
     return _USUAL_CONFIDENCES if support_is_open else _USUAL_CONFIDENCES[:1]
+
+
+def checked_top(top: int | None, has_threshold: bool) -> int | None:
+    if top is not None and has_threshold:
+        raise InputError("Give top or a threshold (such as min_support or min_count), not both.")
+    return None if top is None else whole_number("top", top)
+
+
+def search_limit(limit: int, users_limit: int) -> int:
+    """The most frequent sets to search, where at most `limit` results are picked from them.
+
+    A trial, whose limit is below the user's, gives up early.
+    """
+    most = max(limit, DEFAULT_LIMIT)
+    return min(_FREQUENT_PER_RESULT * limit, most) if limit < users_limit else most
+
+
+def mine_top(mine: Miner[Commonest], top: int, highest_count: int, limit: int) -> Commonest:
+    """The `top` commonest results and those that tie with the last, the commonest first."""
+    found = mine_at_least(mine, top, highest_count, limit)
+    # A trial may have given up at its `search_limit`, while it still had too few results.
+    while len(found) < top and found.settings["min_count"] > 1:
+        found = mine(found.settings["min_count"] * 4 // 5, limit)
+    if len(found) > top:
+        edge = found.to_polars()["count"].top_k(top).min()
+        if edge > found.settings["min_count"]:
+            found = mine(edge, limit)
+    return found.sort("count")
 
 
 def mine_at_least(mine: Miner[Found], wanted: int, highest_count: int, limit: int) -> Found:

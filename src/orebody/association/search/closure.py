@@ -31,6 +31,9 @@ from orebody.runtime.intrinsics import stopped
 from orebody.runtime.limits import DEFAULT_LIMIT
 from orebody.runtime.pool import Pool
 
+_WORDS_FOR_A_LINE = 8
+"""Counting one item of one basket costs about as much as intersecting so many words."""
+
 
 class _Evidence(NamedTuple):
     baskets: CodedSets
@@ -39,6 +42,8 @@ class _Evidence(NamedTuple):
     too_common: int
     """A set is left out if an item outside its closure is in this many of its baskets."""
     max_size: int
+    worth_bitsets: float
+    """From this many baskets on, meeting each item's bitset is quicker than reading them."""
 
 
 class _Tally(NamedTuple):
@@ -63,7 +68,12 @@ def condense(seeds: Trace, ranking: Ranking, goal: Goal, pool: Pool) -> Trace:
     sets, census = spelled.as_sets(), ranking.census
     too_common = census.n_baskets + 1 if goal.kind == CLOSED else int(ranking.thresholds[0])
     index = index_rows(ranking, pool)
-    evidence = _Evidence(census.baskets, ranking.rank_of, index, too_common, goal.max_size)
+    cost_of_a_basket = _WORDS_FOR_A_LINE * census.n_lines / census.n_baskets
+    all_have_bitsets = len(index.bitsets) == ranking.n_items
+    worth_bitsets = index.bitsets.size / cost_of_a_basket if all_have_bitsets else np.inf
+    evidence = _Evidence(
+        census.baskets, ranking.rank_of, index, too_common, goal.max_size, worth_bitsets
+    )
     sizes = np.empty(len(spelled.counts), np.int64)
 
     def close(task: slice) -> Array:
@@ -107,7 +117,7 @@ def _close(
             break
         items = seeds.codes[seeds.offsets[seed] : seeds.offsets[seed + 1]]
         size, is_kept = 0, True
-        for rank in tally.seen[: _count_companions(evidence, items, tally)]:
+        for rank in tally.seen[: _count_companions(evidence, items, counts[seed], tally)]:
             if rank < len(tally.counts) - 1:
                 if tally.counts[rank] < counts[seed]:
                     is_kept &= tally.counts[rank] < evidence.too_common
@@ -122,10 +132,10 @@ def _close(
 
 
 @step
-def _count_companions(evidence: _Evidence, items: Array, tally: _Tally) -> int:
-    """Count each item in the baskets that hold `items`, and return how many were seen."""
+def _count_companions(evidence: _Evidence, items: Array, n_baskets: int, tally: _Tally) -> int:
+    """Count each item in the `n_baskets` that hold `items`, and return how many were seen."""
     index = evidence.rows
-    if len(index.bitsets) == len(index.bitset_of):
+    if n_baskets >= evidence.worth_bitsets:
         intersect_bitsets(index, items, tally.matches.words)
         for rank in range(len(index.bitsets)):
             tally.seen[rank] = rank
