@@ -152,6 +152,17 @@ def test_predict_reads_by_the_saved_types_and_loses_no_column(orebody, written, 
     assert (lacking.exit_code, 'no column "zip"' in lacking.stderr) == (2, True)
 
 
+def test_a_model_remembers_to_ignore_case(orebody, written, tmp_path):
+    saved = tmp_path / "model.ore"
+    rows = written({"town": ["York", "york", "York", "Bath", "Bath"] * 8, "y": list("aaabb") * 8})
+    orebody("tree", rows, "--target", "y", "--algorithm", "cart", "--ignore-case", "--save", saved)
+    new = pl.DataFrame({"town": ["YORK", "bath"]})
+    assert ob.load(saved).predict(new).tolist() == ["a", "b"]
+    scored = orebody("predict", saved, written(new.to_dict(as_series=False)), "-o", "-")
+    assert as_table(scored)[:, :2].rows() == [("YORK", "a"), ("bath", "b")]
+    assert "Warning" not in scored.stderr
+
+
 def test_predict_names_values_in_another_case_and_can_match_them(orebody, written, tmp_path):
     saved = tmp_path / "model.ore"
     X = pl.DataFrame({"town": ["York", "Bath", "Bath"]})

@@ -203,6 +203,8 @@ class TestLines:
             ("Our shop;;\nMay 2025;;\n;;\n", "tea;jam;\ntea;;\n"),
             ("Our shop, all sales\n", "1 2 3\n4 5\n"),
             ("\ufeffSales 2024\r\n", "1,2,3\r\n4\r\n"),
+            ("Grocery baskets, May\n", "tea,jam\nbread\n"),
+            ("Our shop\nExported: 2025-05-31\n", "tea jam\nbread\n"),
             ("# made in May, by hand\n", "tea jam\nbread\n"),
         ],
     )
@@ -225,6 +227,12 @@ class TestLines:
     )
     def test_a_first_basket_is_no_title(self, tmp_path, text, options, n_baskets):
         assert len(ob.Baskets.read(write(tmp_path, text), **options)) == n_baskets
+
+    def test_a_first_line_that_may_be_a_title_is_named(self, tmp_path):
+        path = write(tmp_path, "Einkäufe im Mai\n" + "tea,jam\nbread\n" * 6)
+        with pytest.warns(ob.DataWarning, match=r"Einkäufe im Mai.*--header-row\) to 1"):
+            assert len(ob.Baskets.read(path)) == 13
+        assert len(ob.Baskets.read(path, header_row=1)) == 12
 
     def test_a_header_above_numbers_is_still_a_table(self, tmp_path):
         with pytest.raises(ob.InputError, match="is a table"):

@@ -1,10 +1,10 @@
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 import polars as pl
 import pytest
 
 import orebody as ob
-from tests.data.files import write
+from tests.data.files import write, write_workbook
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -33,6 +33,8 @@ def column(tmp_path):
         (["0,125", "1,234"], [0.125, 1.234]),
         (["1.234", "5.678"], [1.234, 5.678]),
         (["$1,200.50", "-$3", "4 €"], [1200.5, -3.0, 4.0]),
+        (["(1,200.50)", "$(3)", "($ 4.5)", "$ -", "7"], [-1200.5, -3.0, -4.5, 0.0, 7.0]),
+        (["1.200,50-", "3"], [-1200.5, 3.0]),
         (["7%", "12.5 %"], [0.07, 0.125]),
         (["１２", "−3"], [12, -3]),
         (["9007199254740993", "1"], [9007199254740993, 1]),
@@ -52,6 +54,8 @@ def test_numbers_and_flags(column, cells, expected):
         ["12345678901234567890123", "1"],
         ["+447700900123", "+447700900456"],
         ["NA", "None", "null", "tea"],
+        ["(020) 7946", "(0161) 496"],
+        ["2-", "3-", "1-"],
         ["1.2.10", "1.3.11"],
         ["09:58:11", "10:05:34"],
         ["true"] * 3 + [f"maybe {number}" for number in range(300)],
@@ -145,3 +149,52 @@ def test_types_apply_to_typed_sources_too(tmp_path):
     )
     table = ob.read_table(path, types={"zip": "category", "size": "number"})
     assert table.rows() == [("10115", 1, "1"), (None, 2, "2")]
+
+
+@pytest.mark.parametrize("name", ["date", "OrderDate", "Date of birth", "created_at"])
+def test_serial_dates_under_the_name_of_a_date(tmp_path, name):
+    path = write(tmp_path, f"id;{name}\n1;45688\n2;20000\n3;2025-02-01\n4;\n")
+    days = [date(2025, 1, 31), date(1954, 10, 3), date(2025, 2, 1), None]
+    assert ob.read_table(path)[name].to_list() == days
+    path = write_workbook(tmp_path, Data=[[name], [45688.75]])
+    assert ob.read_table(path).item() == datetime(2025, 1, 31, 18)
+    assert ob.read_table(path, types={name: "number"}).item() == 45688.75
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        *((name, [45688]) for name in ("income", "sales to date", "date_id", "candidate")),
+        ("date", [19_000, 20_000]),
+        ("date", [1, 45688]),
+    ],
+)
+def test_other_numbers_are_no_serial_dates(tmp_path, name, cells):
+    path = write(tmp_path, "\n".join([name, *map(str, cells)]))
+    assert ob.read_table(path)[name].to_list() == cells
+
+
+def test_serial_dates_on_request(column):
+    assert column("45688", "45689,0", types={"x": "date"}) == [date(2025, 1, 31), date(2025, 2, 1)]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "gap"),
+    [
+        ("9:05", "14:30:00", timedelta(hours=5, minutes=25)),
+        ("12:10 AM", "1:00 pm", timedelta(hours=12, minutes=50)),
+        (time(9, 5), time(14, 30), timedelta(hours=5, minutes=25)),
+        (20250131, 20250201, timedelta(days=1)),
+    ],
+)
+def test_times_of_day_and_compact_dates_order_events(tmp_path, early, late, gap):
+    path = write_workbook(tmp_path, Data=[["id", "t", "item"], [1, late, "b"], [1, early, "a"]])
+    events = ob.Sequences.read(path, id="id", time="t", item="item").to_polars()
+    assert events["items"].to_list() == [["a"], ["b"]]
+    assert events["time"].diff()[1] == gap
+
+
+def test_values_that_look_alike(column):
+    assert column("rye\u00a0bread", "rye bread") == ["rye bread"] * 2
+    with pytest.warns(ob.DataWarning, match=r'"jam" and "jam."; "tea" and "ｔｅａ"'):
+        assert len(set(column("tea", "ｔｅａ", "jam", "jam."))) == 4

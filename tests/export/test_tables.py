@@ -1,7 +1,7 @@
 import csv
 import json
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 import polars as pl
 import pytest
@@ -50,6 +50,17 @@ def test_a_workbook_has_no_formula_or_link(tmp_path):
         sheet = archive.read("xl/worksheets/sheet1.xml").decode()
     assert (
         "=1+1" in sheet and "<f>" not in sheet and "<f " not in sheet and "<hyperlink" not in sheet
+    )
+
+
+def test_a_workbook_holds_any_text_and_every_type(tmp_path):
+    text = ["a&b <r>c</r>", "x\x01\ry\nz", "_x0041_", "{}", None]
+    table = pl.DataFrame({"<a>": text, "n": [None, 1e-300, float("nan"), 1e300, 2.5]}).with_columns(
+        at=time(8, 30), early=date(1900, 1, 15), nothing=None
+    )
+    write_table(table, tmp_path / "out.xlsx")
+    assert_frame_equal(
+        ob.read_table(tmp_path / "out.xlsx"), table.fill_nan(None), check_dtypes=False
     )
 
 

@@ -54,6 +54,7 @@ class Outputs:
         done = []
         with ExitStack() as drafts:
             if self.save and model is not None:
+                _remember_letter_case(model)
                 model.save(drafts.enter_context(replacing(self.save)))
                 done.append(f"Saved the model to {self.save}.")
             if self.output and self.output != "-" and table is not None:
@@ -118,6 +119,12 @@ def checked_outputs(
     for path in paths:
         _try_writing(path)
     return Outputs(output, save, report, drill_through)
+
+
+def _remember_letter_case(model: Any) -> None:
+    """A model that learned from rows read with --ignore-case takes new rows in the same way."""
+    if hasattr(model, "table_") and click.get_current_context().params.get("ignore_case"):
+        model.table_ = model.table_.ignoring_case()
 
 
 def _what_was_read() -> list[tuple[str, str]]:

@@ -22,6 +22,10 @@ MOST_TICKS = 2**62 - 1
 """No time is further from zero, so that the difference of any two fits in 64 bits."""
 _MOST_FLOAT_TICKS = 2**51  # up to here, scaling a float finds the decimal that it was typed as
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+_FOR_REAL_TIME = {
+    "positions": " For real time, name a time column.",
+    "numbers": " If they are a spreadsheet's serial dates, read them with --type COLUMN=date.",
+}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -95,8 +99,7 @@ class Clock:
         if length.amount and length.unit and not self.has_units:
             raise InputError(
                 f"The times are {self.kind}, so {option} is a plain number, such as "
-                f"{option}={Duration(length.amount)}, not {length}."
-                + (" For real time, name a time column." if self.kind == "positions" else "")
+                f"{option}={Duration(length.amount)}, not {length}." + _FOR_REAL_TIME[self.kind]
             )
         if length.unit == "minute" and self.dtype == pl.Date and 0 < length.size < DAY:
             raise InputError(

@@ -115,6 +115,11 @@ class Table:
                 _warn_of_unseen(column, values, matrix[:, position])
         return matrix
 
+    def ignoring_case(self) -> Self:
+        """The same table, with categories that match their levels in any letter case."""
+        columns = (replace(one, ignore_case=one.kind == "category") for one in self.columns)
+        return replace(self, columns=tuple(columns))
+
     def to_state(self) -> State:
         return State({"columns": [asdict(one) for one in self.columns], "named": self.named})
 

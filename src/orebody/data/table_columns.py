@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from orebody.data.cells.text import spelled_like
 from orebody.runtime.errors import InputError
 from orebody.runtime.state import require
 
@@ -48,6 +49,8 @@ class Column:
     """Whether every training value was encoded as a whole number."""
     time_zone: str | None = None
     """The zone of a datetime column that had one."""
+    ignore_case: bool = False
+    """Whether a value in another letter case is the level that it spells."""
 
     @property
     def is_categorical(self) -> bool:
@@ -130,7 +133,9 @@ class Column:
     def _as_numbers(self, values: pl.Series) -> pl.Series:
         is_text = isinstance(values.dtype, _TEXT_TYPES)
         if self.kind == "category":
-            return _as_text(values).cast(self._enum, strict=False).to_physical()
+            text = _as_text(values)
+            text = spelled_like(text, self.levels) if self.ignore_case else text
+            return text.cast(self._enum, strict=False).to_physical()
         if self.kind == "boolean":
             if values.dtype == pl.Boolean:
                 return values.cast(pl.UInt8)

@@ -1,15 +1,11 @@
 """Writing a table as CSV, Parquet, JSON or xlsx."""
 
 import codecs
-import io
-import math
 import sys
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import polars as pl
 
@@ -20,7 +16,7 @@ from orebody.data.reading.files import FilePath
 from orebody.export.atomic import replacing
 from orebody.runtime.errors import InputError
 
-SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767
+SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
 _BATCH_ROWS = 250_000
 _NEGATIVE_NUMBER = r"^-[0-9]+(?:[.,][0-9]+)*(?:[eE][-+]?[0-9]+)?$"
 
@@ -61,9 +57,8 @@ def lists_as_text(values: pl.Series) -> pl.Series:
     inner = values.dtype.inner  # type: ignore[attr-defined]
     if inner == pl.List:
         return values.list.eval(_joined(pl.element(), values.explode())).list.join(" -> ")
-    return values.to_frame("items").select(_joined(pl.col("items"), values).alias(values.name))[
-        :, 0
-    ]
+    joined = values.to_frame("items").select(_joined(pl.col("items"), values))
+    return joined.to_series().alias(values.name)
 
 
 def _joined(lists: pl.Expr, values: pl.Series) -> pl.Expr:
@@ -141,70 +136,16 @@ def _write_parquet(frame: pl.DataFrame, path: Path) -> None:
 
 
 def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
-    import xlsxwriter
+    from orebody.export.workbook import write_workbook
 
     if frame.height > SHEET_ROWS or frame.width > SHEET_COLUMNS:
         raise InputError(
             f"A sheet holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns, and this table has "
             f"{frame.height:,} of {frame.width:,}. Write CSV or Parquet."
         )
-    frame = pl.DataFrame([_for_sheet(_flat(values)) for values in frame])
-    content = io.BytesIO()
-    with TemporaryDirectory() as scratch:
-        workbook = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": scratch})
-        _fill_sheet(workbook, frame)
-        workbook.close()
-    path.write_bytes(content.getbuffer())
+    write_workbook(pl.DataFrame([_flat(values) for values in frame]), path)
 
 
-def _fill_sheet(workbook: Any, frame: pl.DataFrame) -> None:
-    sheet = workbook.add_worksheet()
-    sheet.set_row(0, cell_format=workbook.add_format({"bold": True}))
-    sheet.freeze_panes(1, 0)
-    for place, values in enumerate(frame):
-        shape = _CELL_FORMATS.get(values.dtype.base_type(), "General")
-        sheet.set_column(place, place, _width(values), workbook.add_format({"num_format": shape}))
-    for row, cells in enumerate(chain([frame.columns], frame.iter_rows())):
-        for place, cell in enumerate(cells):
-            _write_cell(sheet, row, place, cell)
-
-
-def _write_cell(sheet: Any, row: int, place: int, cell: Any) -> None:
-    if isinstance(cell, str) and cell.startswith("<r>"):  # XlsxWriter would take it for XML
-        sheet.write_rich_string(row, place, cell[0], cell[1], cell[2:])
-    elif isinstance(cell, str) or cell in (math.inf, -math.inf):
-        sheet.write_string(row, place, str(cell))  # never a formula or a link
-    elif cell is not None:
-        sheet.write(row, place, cell)
-
-
-def _width(values: pl.Series) -> int:
-    """How many characters wide a sheet's column should be."""
-    widest = max(map(len, values.head(1000).drop_nulls().cast(pl.String)), default=0)
-    return max(min(widest, 60 if values.dtype == pl.String else 19), len(values.name)) + 2
-
-
-def _for_sheet(values: pl.Series) -> pl.Series:
-    """A column that a sheet holds without loss."""
-    if values.dtype == pl.String and (values.str.len_chars() > CELL_CHARACTERS).any():
-        raise InputError(
-            f'A cell holds {CELL_CHARACTERS:,} characters, and "{values.name}" has more. '
-            "Write CSV or Parquet."
-        )
-    if values.dtype.is_integer() and (values.cast(pl.Float64).abs() >= 1e15).any():
-        return values.cast(pl.String)  # a sheet keeps 15 digits of a number
-    if values.dtype in (pl.Date, pl.Datetime) and (values.dt.year() < 1900).any():
-        return values.cast(pl.String)
-    if values.dtype == pl.Datetime:
-        return values.dt.replace_time_zone(None)
-    return values.fill_nan(None) if values.dtype.is_float() else values
-
-
-_CELL_FORMATS: dict[Any, str] = {
-    pl.Date: "yyyy-mm-dd",
-    pl.Datetime: "yyyy-mm-dd hh:mm:ss",
-    pl.Time: "hh:mm:ss",
-}
 _WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
     ".csv": lambda frame, path: _write_delimited(frame, path, ","),
     ".tsv": lambda frame, path: _write_delimited(frame, path, "\t"),

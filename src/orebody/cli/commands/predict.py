@@ -68,7 +68,6 @@ def _score_table(model: Any, source: Input) -> tuple["InputRows", "pl.DataFrame"
     """The input's rows, and the model's answer for each."""
     import polars as pl
 
-    from orebody.data.cells.text import spelled_like
     from orebody.data.frames import find_column
     from orebody.data.reading.tables import read_for_model
 
@@ -83,9 +82,7 @@ def _score_table(model: Any, source: Input) -> tuple["InputRows", "pl.DataFrame"
         spelled = {name: find_column(typed.columns, name, "The input") for name in needed}
         X = pl.DataFrame([typed.get_column(there).alias(name) for name, there in spelled.items()])
     if source.options.get("ignore_case"):
-        levels = {one.name: one.levels for one in model.table_.columns}
-        texts = (values for values in X if values.dtype == pl.String)
-        X = X.with_columns(spelled_like(one, levels.get(one.name, ())) for one in texts)
+        model.table_ = model.table_.ignoring_case()
     answers = model.answers(X, explain=True) if hasattr(model, "answers") else model.assignments(X)
     return rows, answers
 

@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from orebody.data.codes.distinct import is_text
+
 _MONTHS = [
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
@@ -39,16 +41,68 @@ _ISO_FORMS = {
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?": "%Y-%m-%dT%H:%M:%S%.f",
 }
 _TWO_DIGIT_YEARS_END = 2050
+_ROUGHLY_A_DATE = re.compile(rf"\d[-/.] ?\d+[-/.] ?\d|{_NAME}", re.IGNORECASE)
+
+SERIAL_OF_1970 = 25_569
+"""Spreadsheets count days from the end of 1899."""
+_SERIALS = (3654, 73_050)
+"""From 1910 to 2099. A smaller number is more likely a year or a count."""
+_DATE_NAME = re.compile(
+    r"(?<!to)(?<!to[ _-])(?:(?<![a-z])date|(?-i:Date)|(?:birth|order|start|end)date)(?:.?time)?$"
+    r"|^date[ _-](?!id|key|diff)|[ _](?:at|on)$|^(?:dob|birthday|created|joined|datum|fecha)$",
+    re.IGNORECASE,
+)
 
 
-def date_parts(cells: pl.Series, *, compact_too: bool = False) -> pl.DataFrame:
+def may_be_date(cell: str) -> bool:
+    """A quick test that every date passes."""
+    return _ROUGHLY_A_DATE.search(cell) is not None
+
+
+def are_serial_dates(values: pl.Series) -> bool:
+    """Whether a column is named as dates are, and has numbers such as 45123 for recent days.
+
+    Days counted from 1960 or 1970, as other programs do, are too small to pass.
+    """
+    if not _DATE_NAME.search(values.name) or not (values.dtype.is_numeric() or is_text(values)):
+        return False
+    return bool((_serials(values.cast(pl.String)) >= SERIAL_OF_1970).any())
+
+
+def are_compact_dates(values: pl.Series) -> bool:
+    """Whether a column starts with numbers such as 20250131."""
+    first = values.drop_nulls().head(100)
+    return first.len() > 0 and all(re.fullmatch(r"(?:19|20)\d{6}", str(cell)) for cell in first)
+
+
+def spelled_out(cells: pl.Series) -> pl.Series:
+    """The cells with ISO dates for numbers that stand for dates: 20250131, or the serial 45688."""
+    seconds = ((_serials(cells) - SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
+    from_serials = pl.from_epoch(seconds).dt.to_string("%Y-%m-%d %H:%M:%S")
+    return from_serials.fill_null(cells.str.replace(_COMPACT, "$1-$2-$3")).alias(cells.name)
+
+
+def _serials(cells: pl.Series) -> pl.Series:
+    days = cells.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+    return days.set(~days.is_between(*_SERIALS).fill_null(False), None)
+
+
+def times_of_day(cells: pl.Series) -> pl.Series:
+    """Cells such as 14:30 or 2:30 PM as times; null for any other.
+
+    >>> str(times_of_day(pl.Series(["2:30 PM"]))[0])
+    '14:30:00'
+    """
+    moments = parse_dates(date_parts("2000-01-01 " + cells), day_first=False)
+    return moments.cast(pl.Datetime("us")).dt.time()
+
+
+def date_parts(cells: pl.Series) -> pl.DataFrame:
     """Each cell's year, time and two other numbers; all null for a cell that is not a date.
 
     Where `open` is true, either of `first` and `last` may be the month; elsewhere `first` is.
     """
     text = pl.col("cell").str.to_lowercase()
-    if compact_too:
-        text = text.str.replace(_COMPACT, "$1-$2-$3")
     for form, rewritten in _FORMS.items():
         text = text.str.replace(f"^{_WEEKDAY}{form}", f"={rewritten};")
     parts = pl.DataFrame({"cell": cells}).select(text.str.extract_groups(_PARTS)).unnest("cell")

@@ -1,5 +1,6 @@
 """Deciding from a whole column of text whether it holds numbers, dates, flags or categories."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,8 +9,21 @@ from typing import Literal
 
 import polars as pl
 
-from orebody.data.cells.dates import date_parts, iso_dates, parse_dates
-from orebody.data.cells.numbers import are_numbers, parse_numbers, plain_decimals, plain_integers
+from orebody.data.cells.dates import (
+    date_parts,
+    iso_dates,
+    may_be_date,
+    parse_dates,
+    spelled_out,
+    times_of_day,
+)
+from orebody.data.cells.numbers import (
+    are_numbers,
+    may_be_number,
+    parse_numbers,
+    plain_decimals,
+    plain_integers,
+)
 from orebody.data.cells.text import without_missing
 from orebody.data.codes.distinct import by_distinct
 from orebody.data.frames import listed
@@ -21,6 +35,8 @@ Role = Literal["guess", "category", "number", "date", "time", "item", "key", "ot
 _GLANCE = 200
 """So many distinct values tell a column of words from one that deserves a full look."""
 _MOST_STRAYS = 5
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
+_DIGIT = re.compile(r"\d")
 
 
 @dataclass
@@ -66,17 +82,22 @@ class TypeReader:
         glance = _glance(present)
         if glance.is_empty():
             return cells
-        if all(part.str.contains("(?i)^(?:true|false)$").all() for part in (glance, present)):
-            return present.str.to_lowercase() == "true"
-        if not glance.str.contains(r"\d").any():
+        words = glance.to_list()
+        if {word.lower() for word in words} <= {"true", "false"}:
+            flags = present.str.to_lowercase()
+            if flags.is_in(["true", "false"]).all():
+                return flags == "true"
+        if not any(map(_DIGIT.search, words)):
             return cells
-        for parse in (self._numbers, self._dates):
-            if parse(glance, False).misfits.len() * 2 <= glance.len():
+        for parse, may_fit in ((self._numbers, may_be_number), (self._dates, may_be_date)):
+            if sum(map(may_fit, words)) * 2 < len(words):
+                continue
+            if present.len() <= _GLANCE or parse(glance, False).misfits.len() * 2 <= len(words):
                 parsed = parse(present, False)
                 if parsed.misfits.is_empty():
                     return parsed.values()
                 self._warn_of_strays(present, parsed)
-        if all(part.str.contains("^[0-9]{1,18}$").all() for part in (glance, present)):
+        if words[0].isdecimal() and present.str.contains("^[0-9]{1,18}$").all():
             notes.info(
                 f'Column "{cells.name}" has leading zeros, so it is read as codes. If it holds '
                 f'amounts, give it the type number (--type "{cells.name}=number").'
@@ -87,14 +108,17 @@ class TypeReader:
         return self._required(cells, self._numbers)
 
     def date(self, cells: pl.Series) -> pl.Series:
-        return self._required(cells, self._dates)
+        return self._required(spelled_out(cells), self._dates)
 
     def time(self, cells: pl.Series) -> pl.Series:
-        """Dates or numbers, whichever more of the cells are."""
+        """Times of day if the cells are such; else dates or numbers, whichever more of them are."""
         glance = _glance(without_missing(cells))
+        if glance.len() and all(map(_TIME_OF_DAY.match, glance)):
+            notes.info(f'"{cells.name}" has no dates, so each sequence is taken to lie in one day.')
+            return self._required(cells, _times)
         as_dates, as_numbers = self._dates(glance, False), self._numbers(glance, True)
         are_dates = as_dates.misfits.len() <= as_numbers.misfits.len() and glance.len()
-        return self.date(cells) if are_dates else self.number(cells)
+        return self._required(cells, self._dates) if are_dates else self.number(cells)
 
     def item(self, cells: pl.Series) -> pl.Series:
         """Integers if that loses nothing, or else the text as it was typed."""
@@ -104,7 +128,7 @@ class TypeReader:
     def key(self, cells: pl.Series) -> pl.Series:
         """Like items, but NULL is nobody, and two spellings of a date are one."""
         present = self.item(without_missing(cells))
-        if present.dtype == pl.String and self._dates(present.head(1), False).misfits.is_empty():
+        if present.dtype == pl.String and all(map(may_be_date, present.drop_nulls().head(5))):
             dates = self._dates(present, False)
             if dates.misfits.is_empty():
                 with suppress(InputError):  # as a key, a date serves in either order
@@ -122,7 +146,8 @@ class TypeReader:
 
     def _warn_of_strays(self, cells: pl.Series, parsed: "_Parsed") -> None:
         strays = parsed.misfits.unique().sort()
-        if strays.len() <= _MOST_STRAYS and not strays.str.contains("^[0-9]+$").any():
+        are_few = strays.len() <= min(_MOST_STRAYS, cells.drop_nulls().n_unique() / 2)
+        if are_few and not strays.str.contains("^[0-9]+$").any():
             warn(
                 f'Column "{cells.name}" holds {parsed.things} except for {listed(strays)}, so it '
                 f"is read as text.{parsed.advice}"
@@ -162,7 +187,7 @@ class TypeReader:
     def _dates(self, cells: pl.Series, required: bool) -> "_Parsed":
         if (iso := iso_dates(cells)) is not None:
             return _Parsed("dates", cells.clear(), lambda: iso, "")
-        parts = date_parts(cells, compact_too=required)
+        parts = date_parts(cells)
         has_order = self.day_first is not None or not parts["open"].any()
         orders = [bool(self.day_first)] if has_order else [True, False]
         dates = {order: parse_dates(parts, day_first=order) for order in orders}
@@ -211,6 +236,12 @@ class TypeReader:
         texts = (values for values in self.frame if values.dtype == pl.String)
         distinct = (values.unique(maintain_order=True).head(5000) for values in texts)
         return [without_missing(self.tidy(cells)).drop_nulls() for cells in distinct]
+
+
+def _times(cells: pl.Series, _required: bool) -> "_Parsed":
+    times = times_of_day(cells)
+    misfits = cells.filter(cells.is_not_null() & times.is_null())
+    return _Parsed("times of day", misfits, lambda: times, "")
 
 
 def _glance(cells: pl.Series) -> pl.Series:

@@ -1,4 +1,6 @@
-"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5, $12 and 15%."""
+"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5, $12, 15% and (1,200.50)."""
+
+import re
 
 import polars as pl
 
@@ -9,10 +11,19 @@ _GLANCE = 1000
 _SURELY_A_POINT = r"^-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))$"
 _GROUPING = {".": "[,' ’]", ",": "[.' ’]"}
 """What may set off the thousands, for each decimal mark."""
-_CURRENCY = r"\s?\p{Sc}\s?"
 _NOT_A_CODE = r"(?:0|[1-9][0-9]{0,17})"
 """Leading zeros, or more digits than an integer holds, mark a code."""
+_CODE = r"^[-+]?(?:0[0-9]|[0-9]{19})"
 _PHONE = r"^\+(?:[0-9] ?){9,}$"
+_IN_BRACKETS = r"^\(\s*([0-9.,][^()]*?)\s*\)$"
+_MINUS_AFTER = r"^([0-9][0-9' ’]*[.,][0-9.,]+)-$"
+"""Without a mark, 2- is more likely a grade or an open range."""
+_A_WORD = re.compile(r"[a-df-z]", re.IGNORECASE | re.ASCII)
+
+
+def may_be_number(cell: str) -> bool:
+    """A quick test that every number passes."""
+    return not _A_WORD.search(cell) or "inf" in cell.lower()
 
 
 def _pattern(decimal: str, digits: str) -> str:
@@ -26,11 +37,14 @@ def _pattern(decimal: str, digits: str) -> str:
 
 
 def _bare(cells: pl.Series) -> pl.Series:
-    """Cells with ordinary digits, spaces and minus signs, and without a currency sign."""
-    if not any_cell(cells, "[^ -#%-~]"):
+    """Cells with ordinary digits and spaces, a minus in front, and no currency sign."""
+    if not any_cell(cells, r"[^ -#%-'*-~]|[0-9]-$"):
         return cells
-    ordinary = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
-    return ordinary.str.replace(_CURRENCY, "")
+    text = pl.first().str.normalize("NFKC").str.replace("−", "-", literal=True)
+    text = text.str.replace(r"^\p{Sc}\s*-$|^-\s+\p{Sc}$", "0")  # as accountants write zero
+    text = text.str.replace(r"\s*\p{Sc}\s*", "")
+    signed = text.str.replace(_IN_BRACKETS, "-$1").str.replace(_MINUS_AFTER, "-$1")
+    return cells.to_frame().select(signed).to_series()
 
 
 def are_numbers(cells: pl.Series, decimal: str, *, codes_too: bool = False) -> pl.Series:
@@ -57,8 +71,12 @@ def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
 
 def plain_integers(cells: pl.Series) -> pl.Series | None:
     """The cells as integers, if each is written exactly as that integer prints."""
-    if cells.len() > _GLANCE and plain_integers(cells.head(_GLANCE)) is None:
+    first = cells.head(_GLANCE)
+    integers = first.cast(pl.Int64, strict=False)
+    if not integers.cast(pl.String).equals(first):
         return None
+    if first.len() == cells.len():
+        return integers
     integers = computed(cells, lambda text: text.cast(pl.Int64, strict=False))
     if integers.null_count() > cells.null_count():
         return None
@@ -71,10 +89,10 @@ def plain_decimals(cells: pl.Series) -> pl.Series | None:
     """The cells as floats, if each is written as programs write them, and some have a point."""
     if not any_cell(cells.head(_GLANCE), _SURELY_A_POINT):
         return None
-    floats = computed(cells, lambda text: text.cast(pl.Float64, strict=False)).fill_nan(None)
-    others = without_missing(cells.filter(floats.is_null()))
-    is_code = r"^[-+]?(?:0[0-9]|[0-9]{19})"
-    return None if others.count() or any_cell(cells, is_code) else floats
+    floats = computed(cells, lambda text: text.cast(pl.Float64, strict=False).fill_nan(None))
+    if floats.count() < cells.count() and without_missing(cells.filter(floats.is_null())).count():
+        return None
+    return None if any_cell(cells, _CODE) else floats
 
 
 def whole_if_possible(numbers: pl.Series) -> pl.Series:

@@ -21,11 +21,11 @@ FORMULA_START = r"'*[=+\-@\t\r]"
 
 
 def tidy(cells: pl.Series) -> pl.Series:
-    """Cells without padding, with accents in one form, and null where nothing is left."""
+    """Cells without padding, with accents and spaces in one form, and null if nothing is left."""
     if not any_cell(cells, r"^$|^ | $|[^ -~]"):
         return cells
     bare = computed(cells, lambda text: text.str.strip_chars(PADDING).str.normalize("NFC"))
-    return bare.replace("", None)
+    return bare.str.replace_all("[\u00a0\u2007\u202f]", " ").replace("", None)
 
 
 def tidy_csv(cells: pl.Series) -> pl.Series:
@@ -75,18 +75,27 @@ def spelled_like(values: pl.Series, known: Iterable[str]) -> pl.Series:
 
 
 def warn_of_spellings(distinct: pl.Series, things: str) -> None:
-    """Name the distinct values of a column that differ only in letter case."""
-    if not (any_cell(distinct, r"\p{Ll}") and any_cell(distinct, r"\p{Lu}")):
-        return
-    folded = distinct.str.to_lowercase()
-    twins = pl.DataFrame({"folded": folded, "value": distinct}).filter(folded.is_duplicated())
-    if twins.height:
-        groups = twins.sort("folded", "value").group_by("folded", maintain_order=True).agg("value")
-        shown = "; ".join(
-            " and ".join(f'"{value}"' for value in group) for group in groups["value"].head(3)
-        )
-        more = f"; and {groups.height - 3:,} more" if groups.height > 3 else ""
+    """Name the distinct values of a column that are probably one thing, typed in two ways."""
+    has_both_cases = any_cell(distinct, r"\p{Ll}") and any_cell(distinct, r"\p{Lu}")
+    if has_both_cases and (twins := _twins(distinct, distinct.str.to_lowercase())):
         warn(
-            f"Some {things} differ only in letter case and are kept apart: "
-            f"{shown}{more}. To join them, read with ignore_case (--ignore-case)."
+            f"Some {things} differ only in letter case and are kept apart: {twins}. To join them, "
+            "read with ignore_case (--ignore-case)."
         )
+    if any_cell(distinct, r"[\uff01-\uff5e]|\.$") and (
+        twins := _twins(distinct, distinct.str.normalize("NFKC").str.strip_suffix("."))
+    ):
+        warn(
+            f"Some {things} differ only in a final full stop or in the width of their characters, "
+            f"and are kept apart: {twins}."
+        )
+
+
+def _twins(distinct: pl.Series, folded: pl.Series) -> str:
+    """Word the values that are the same once they are folded. Empty if there are none."""
+    if folded.n_unique() == folded.len():
+        return ""
+    twins = pl.DataFrame({"folded": folded, "value": distinct}).filter(folded.is_duplicated())
+    groups = twins.sort("folded", "value").group_by("folded", maintain_order=True).agg("value")
+    shown = (" and ".join(f'"{value}"' for value in group) for group in groups["value"].head(3))
+    return "; ".join(shown) + (f"; and {groups.height - 3:,} more" if groups.height > 3 else "")

@@ -1,10 +1,11 @@
 """Files with one basket a line: items between separators, or FIMI's numbers between spaces."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from orebody.data.cells.inference import TypeReader
@@ -20,20 +21,20 @@ from orebody.data.reading.delimited import (
 from orebody.data.reading.files import File
 from orebody.data.reading.header import SAMPLE_ROWS, Row, first_table_row
 from orebody.data.reading.options import ReadOptions
-from orebody.data.reading.titles import title_length
-from orebody.runtime.errors import InputError, counted, notes
+from orebody.data.reading.titles import Title, find_title
+from orebody.runtime.arrays import owners_of
+from orebody.runtime.errors import InputError, counted, notes, warn
 
-_LINES = pl.List(pl.String)
 _FIGURES = re.compile(r"[-+]?\d[\d.,:/ T-]*")
 
 
 class _Opened(NamedTuple):
     top: Sequence[Row]
     """The first rows, with any title."""
-    n_above: int
-    """How many lines are left out at the top, by `header_row` or as a title."""
-    lines: Callable[[], pl.Series]
-    """Gives the cells of all the other lines."""
+    title: Title
+    """The lines that are left out at the top, by `header_row` or by their looks."""
+    rows: Callable[[], pl.DataFrame]
+    """Gives each `item` of the other lines, with its `line`."""
 
 
 def read_lines(file: File, options: ReadOptions, *, surely: bool) -> pl.DataFrame:
@@ -46,12 +47,14 @@ def read_lines(file: File, options: ReadOptions, *, surely: bool) -> pl.DataFram
     opened = _open_sheet(file, options) if file.is_workbook else _open_text(file, options)
     if not surely and (header := _header_of(opened.top)):
         raise needs_layout(file.name, header)
-    if opened.n_above and options.get("header_row") is None:
+    if opened.title.n_lines and options.get("header_row") is None:
         notes.info(
-            f"Left out {counted(opened.n_above, 'line')} at the top as a title; header_row "
+            f"Left out {counted(opened.title.n_lines, 'line')} at the top as a title; header_row "
             "(--header-row) 0 keeps every line."
         )
-    rows = opened.lines().to_frame("item").with_row_index("line").explode("item")
+    if opened.title.doubt:
+        warn(opened.title.doubt)
+    rows = opened.rows()
     reader = TypeReader(rows, file.name, tidy if file.is_workbook else tidy_csv)
     items = reader.column(rows["item"], "item")
     if options.get("ignore_case") and items.dtype == pl.String:
@@ -76,12 +79,10 @@ def _open_sheet(file: File, options: ReadOptions) -> _Opened:
     from orebody.data.reading.workbook import Sheet, first_cells
 
     cells = Sheet(file, options.get("sheet")).text()
-    n_above = options.get("header_row")
-    if n_above is None:
-        lines = cells.select(pl.concat_str(pl.all(), separator="\t", ignore_nulls=True)).to_series()
-        n_above = title_length("\n".join(lines).encode())
+    lines = cells.select(pl.concat_str(pl.all(), separator="\t", ignore_nulls=True)).to_series()
+    title = _title("\n".join(lines).encode(), options)
     top = first_cells(cells.head(SAMPLE_ROWS))
-    return _Opened(top, n_above, lambda: pl.Series(cells[n_above:].rows(), dtype=_LINES))
+    return _Opened(top, title, lambda: _flattened(cells[title.n_lines :].iter_rows()))
 
 
 def _open_text(file: File, options: ReadOptions) -> _Opened:
@@ -89,21 +90,37 @@ def _open_text(file: File, options: ReadOptions) -> _Opened:
     stated = stated_separator(file, options.get("separator"))
     comments = takewhile(lambda line: line.lstrip(b'" ').startswith(b"# "), file.head.splitlines())
     file = _without_lines(file, has_separator_line(file) or len(list(comments)))
-    n_above = options.get("header_row")
-    if n_above is None:
-        n_above = title_length(file.content)
-    body = _without_lines(file, n_above)
     # With no other separator, "whole milk" is one item in a .csv file and two in a .dat file.
-    is_spaced = body.suffix not in (".csv", ".tsv") or re.fullmatch(rb"[0-9 \r\n]*", body.head)
+    is_spaced = file.suffix not in (".csv", ".tsv")
+    title = _title(file.content, options, is_spaced=is_spaced or stated == " ")
+    body = _without_lines(file, title.n_lines)
+    is_spaced |= bool(re.fullmatch(rb"[0-9 \r\n]*", body.head))
     separator = stated or likeliest_separator(body, least_share=0) or (" " if is_spaced else ",")
 
-    def all_lines() -> pl.Series:
+    def all_rows() -> pl.DataFrame:
         if b'"' in body.content:
-            return pl.Series([row for row, _ in records(body, separator)], dtype=_LINES)
+            return _flattened(row for row, _ in records(body, separator))
         lines = body.text().replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        return pl.Series(lines, dtype=pl.String).str.split(separator)
+        items = pl.Series("item", lines, pl.String).str.split(separator)
+        return items.to_frame().with_row_index("line").explode("item")
 
-    return _Opened(first_rows(file, separator), n_above, all_lines)
+    return _Opened(first_rows(file, separator), title, all_rows)
+
+
+def _title(text: bytes, options: ReadOptions, *, is_spaced: bool = False) -> Title:
+    stated = options.get("header_row")
+    return find_title(text, is_spaced=is_spaced) if stated is None else Title(stated)
+
+
+def _flattened(lines: Iterable[Sequence[str | None]]) -> pl.DataFrame:
+    items: list[str | None] = []
+    offsets = [0]
+    for line in lines:
+        items += line
+        offsets.append(len(items))
+    return pl.DataFrame(
+        [pl.Series("line", owners_of(np.array(offsets))), pl.Series("item", items, pl.String)]
+    )
 
 
 def _without_lines(file: File, count: int) -> File:

@@ -44,7 +44,7 @@ def likeliest_separator(file: File, least_share: float) -> str | None:
     scores = {}
     for separator in SEPARATORS:
         try:
-            widths = [len(row) for row in first_rows(file, separator) if row]
+            widths = [len(row) for row, _ in islice(records(file, separator), SAMPLE_ROWS) if row]
         except _Unsplittable:
             continue
         split = Counter(width for width in widths if width > 1)

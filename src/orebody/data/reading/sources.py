@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from orebody.data.cells.text import tidy, tidy_csv
-from orebody.data.codes.distinct import by_distinct, computed, is_text
 from orebody.data.frames import as_polars, find_columns, first_line, pick
 from orebody.data.reading.delimited import TextTable, likeliest_separator, stated_separator
+from orebody.data.reading.extra_rows import data_rows, is_blank, needs_all_columns
 from orebody.data.reading.files import File, FilePath, check_size, open_file
 from orebody.data.reading.header import unnamed
 from orebody.data.reading.options import ReadOptions, check_options
@@ -96,28 +96,21 @@ def _read_text(
     )
     table = TextTable(file, separator, options.get("header_row"))
     chosen = _needed(table.columns, file.name, options, wanted)
-    coded = find_columns(table.columns, item)
-    frame = table.read(chosen, coded)
-    if frame.width == len(table.columns):
-        frame = _without_blanks(frame)
-    else:
-        # A row is empty, and not just lacking these columns, if the others are blank too.
-        empty = _rows_where_all(frame, _blank)
-        if empty.len() and empty[0] < frame.height - empty.len():  # not only at the end
-            empty = _rows_where_all(table.read(table.columns), _blank)
-        frame = _without_rows(frame, empty)
-    # Files that were joined end to end repeat their header, which must leave the dictionary too.
-    if frame.width > 1 and (headers := _rows_where_all(frame, _is_column_name)).len():
-        frame = _without_rows(frame, headers).cast(pl.String)
-    return RawTable(frame, file.name, separator=separator)
+    frame = table.read(chosen, coded=find_columns(table.columns, item))
+    if frame.width < len(table.columns) and needs_all_columns(frame):
+        frame = table.read(table.columns)
+    data = data_rows(frame, options.get("where"))
+    return RawTable(_columns_of(data, chosen, bool(wanted)), file.name, separator=separator)
 
 
 def _read_sheet(file: File, options: ReadOptions, wanted: Sequence[str]) -> RawTable:
     from orebody.data.reading.workbook import Sheet
 
     sheet = Sheet(file, options.get("sheet"))
-    frame = _without_blanks(sheet.table(options.get("header_row")))
-    return RawTable(pick(frame, _needed(frame.columns, sheet.name, options, wanted)), sheet.name)
+    frame = sheet.table(options.get("header_row"))
+    chosen = _needed(frame.columns, sheet.name, options, wanted)
+    data = data_rows(frame, options.get("where"))
+    return RawTable(_columns_of(data, chosen, bool(wanted)), sheet.name)
 
 
 def _read_parquet(file: File, options: ReadOptions, wanted: Sequence[str]) -> RawTable:
@@ -138,38 +131,12 @@ def _read_query(options: ReadOptions, wanted: Sequence[str]) -> RawTable:
     return RawTable(pick(frame, _needed(frame.columns, RESULT, options, wanted)), RESULT, True)
 
 
-def _without_blanks(frame: pl.DataFrame) -> pl.DataFrame:
-    """Drop the empty rows, and the columns that have neither a name nor a value."""
-    filled = pl.DataFrame(
-        [
-            values
-            for place, values in enumerate(frame, 1)
-            if values.name != unnamed(place) or not _blank(values).all()
-        ]
+def _columns_of(frame: pl.DataFrame, chosen: list[str], by_name: bool) -> pl.DataFrame:
+    """The columns chosen by name, or else all but those with neither a name nor a value."""
+    if by_name:
+        return pick(frame, chosen)
+    return pl.DataFrame(
+        values
+        for place, values in enumerate(frame, 1)
+        if values.name != unnamed(place) or not is_blank(values).all()
     )
-    return _without_rows(filled, _rows_where_all(filled, _blank))
-
-
-def _rows_where_all(frame: pl.DataFrame, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """The numbers of the rows in which every cell passes the test."""
-    # The first column clears nearly every row, and one that is not text is the quickest to test.
-    columns = sorted(frame, key=lambda values: values.dtype == pl.String)
-    rows = test(columns[0]).arg_true() if columns else pl.Series([], dtype=pl.UInt32)
-    for values in columns[1:]:
-        if rows.len():
-            rows = rows.filter(test(values.gather(rows)))
-    return rows
-
-
-def _without_rows(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
-    if rows.is_empty():
-        return frame
-    return frame.filter(pl.repeat(True, frame.height, eager=True).scatter(rows, False))
-
-
-def _blank(values: pl.Series) -> pl.Series:
-    return (by_distinct(values, tidy) if is_text(values) else values).is_null()
-
-
-def _is_column_name(values: pl.Series) -> pl.Series:
-    return computed(values, lambda cell: cell.eq_missing(values.name))

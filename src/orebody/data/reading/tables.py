@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Unpack
 
 import polars as pl
 
+from orebody.data.cells.dates import are_compact_dates, are_serial_dates
 from orebody.data.cells.inference import Role, TypeReader
 from orebody.data.cells.numbers import whole_if_possible
 from orebody.data.cells.text import join_spellings, warn_of_spellings
@@ -16,7 +16,6 @@ from orebody.data.frames import find_column, find_columns, one_or_many
 from orebody.data.reading.files import FilePath
 from orebody.data.reading.options import ColumnType, ReadOptions
 from orebody.data.reading.sources import RawTable, Source, load_table
-from orebody.data.reading.totals import ends_in_totals
 from orebody.data.reading.where import columns_in, matching_rows
 from orebody.runtime.errors import InputError, counted, notes
 
@@ -95,10 +94,6 @@ class _Table:
             day_first=options.get("day_first"),
             point_is_usual=raw.separator != ";",
         )
-        if not raw.has_types and ends_in_totals(raw.frame, self._reader):
-            notes.info("The last row holds totals, and is left out.")
-            self.raw = replace(raw, frame=raw.frame[:-1])
-            self._reader = replace(self._reader, frame=self.raw.frame)
         self._converted: dict[tuple[str, Role], pl.Series] = {}
 
     def guessed(self) -> pl.DataFrame:
@@ -157,6 +152,8 @@ class _Table:
             values = values.cast(pl.String)
         elif isinstance(values.dtype, pl.Decimal):
             values = values.cast(pl.Int64 if values.dtype.scale == 0 else pl.Float64, strict=False)
+        if (dates := self._dates_in_numbers(values, role)) is not None:
+            return dates
         if not is_text(values):
             if not _needs_another_type(values, role):
                 return values
@@ -167,6 +164,22 @@ class _Table:
         if is_text(values) and self._options.get("ignore_case"):
             return join_spellings(values)
         return values
+
+    def _dates_in_numbers(self, values: pl.Series, role: Role) -> pl.Series | None:
+        """The dates in a column that has a spreadsheet's 45688, or as a time 20250131."""
+        if self.raw.has_types or role not in ("guess", "other", "time"):
+            return None
+        if not (are_serial_dates(values) or (role == "time" and are_compact_dates(values))):
+            return None
+        try:
+            dates = self._typed(values, "date")
+        except InputError:
+            return None
+        notes.info(
+            f'The numbers in column "{values.name}" are read as dates. To keep them as they are, '
+            f'give it the type number (--type "{values.name}=number").'
+        )
+        return dates
 
 
 def _needs_another_type(values: pl.Series, role: Role) -> bool:

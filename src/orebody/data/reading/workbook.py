@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from typing import Any
 
 import fastexcel
@@ -23,6 +24,7 @@ from orebody.runtime.errors import InputError, did_you_mean
 MOST_CELLS = 200_000_000
 """In the rectangle around a sheet's values, all of which is held in memory."""
 
+_DAY_OF_BARE_TIMES = date(1899, 12, 31)
 _DAMAGE = (
     *(fastexcel.FastExcelError, pl.exceptions.PolarsError, zipfile.BadZipFile, zlib.error),
     *(pl.exceptions.PanicException, EOFError, LookupError, RuntimeError, OSError, UnicodeError),
@@ -107,6 +109,8 @@ def first_cells(text: pl.DataFrame) -> list[list[str]]:
 
 def _as_meant(values: pl.Series) -> pl.Series:
     if values.dtype == pl.Datetime:
+        if values.count() and (values.dt.date() == _DAY_OF_BARE_TIMES).all():
+            return values.dt.time()
         return days_if_possible(values)
     return values.cast(pl.String) if values.dtype == pl.Null else whole_if_possible(values)
 
