@@ -3,6 +3,7 @@
 A sequence is a list of (time, set of items). A pattern is a tuple of sorted tuples.
 """
 
+import random
 from dataclasses import asdict, dataclass
 from itertools import combinations
 from statistics import median
@@ -137,6 +138,18 @@ def written(text):
     return as_pattern(
         element for place, part in enumerate(parts) for element in ([part] if place % 2 else part)
     )
+
+
+def generated(seed, n_sequences, n_items, most_items):
+    """Long enough, and with enough rare items, that PrefixSpan makes its thinner copies."""
+    draw = random.Random(seed)
+    weights = [1 / (rank + 1) for rank in range(n_items)]
+    lengths = [draw.randint(0, 25) for _ in range(n_sequences)]
+    events = [
+        [draw.choices(range(n_items), weights, k=draw.randint(1, most_items)) for _ in range(n)]
+        for n in lengths
+    ]
+    return ob.Sequences(events, [draw.sample(range(40), n) for n in lengths])
 
 
 @st.composite

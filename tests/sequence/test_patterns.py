@@ -11,7 +11,7 @@ import orebody as ob
 from orebody.sequence import frontier, gsp, prefixspan
 from orebody.sequence.search import Search
 from tests.sequence import oracle
-from tests.sequence.oracle import counts_of, written
+from tests.sequence.oracle import counts_of, generated, written
 
 ALGORITHMS = ["prefixspan", "gsp"]
 KINDS = ["all", "closed", "maximal"]
@@ -30,18 +30,6 @@ def mine(request):
         return counts_of(ob.sequential_patterns(sequences, algorithm=request.param, **options))
 
     return run
-
-
-def generated(seed, n_sequences, n_items, most_items):
-    """Long enough, and with enough rare items, that PrefixSpan makes its thinner copies."""
-    draw = random.Random(seed)
-    weights = [1 / (rank + 1) for rank in range(n_items)]
-    lengths = [draw.randint(0, 25) for _ in range(n_sequences)]
-    events = [
-        [draw.choices(range(n_items), weights, k=draw.randint(1, most_items)) for _ in range(n)]
-        for n in lengths
-    ]
-    return ob.Sequences(events, [draw.sample(range(40), n) for n in lengths])
 
 
 def test_five_customers(mine):

@@ -1,10 +1,12 @@
 from datetime import date, datetime, timedelta
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import orebody as ob
+from orebody.sequence import recommending, tracing
 from tests.sequence import oracle
 
 
@@ -163,3 +165,21 @@ def test_other_sequences_are_floored_as_the_mined_ones_were():
 def test_sequences_with_other_kinds_of_times_are_refused(printer_rule):
     with pytest.raises(ob.InputError, match="like those that were mined"):
         printer_rule.recommend(ob.Sequences([["printer"]], times=[[5]]))
+
+
+@pytest.mark.parametrize("limits", [{}, {"max_gap": 9}, {"window": 1, "max_span": 15}])
+def test_blocks_and_pauses_change_no_rule_and_no_offer(limits, monkeypatch):
+    sequences = oracle.generated(3, 60, 30, 2)
+
+    def tables(n_jobs):
+        rules = ob.sequential_rules(sequences, 0.15, 0.2, max_size=4, n_jobs=n_jobs, **limits)
+        return rules.to_polars(), rules.recommend(sequences, top=10**9), rules.recommend(sequences)
+
+    expected = tables(1)
+    monkeypatch.setattr(recommending, "_ITEMS_PER_BLOCK", 100)
+    monkeypatch.setattr(tracing, "TURN", 300)
+    rules, every, best = found = tables(3)
+    assert all(table.equals(other) for table, other in zip(found, expected, strict=True))
+    assert best.equals(every.filter(pl.int_range(pl.len()).over("sequence") < 5))
+    assert len(rules) > 100
+    assert len(every) > len(best)

@@ -20,7 +20,7 @@ from orebody.sequence.columns import KeyLists, column_of, key_lists
 from orebody.sequence.time_limits import TimeLimits
 from orebody.sequence.timeline import TickLimits
 from orebody.sequence.tracing import Tracer
-from orebody.sequence.tree import JOINS, tree_of
+from orebody.sequence.tree import JOINS, indexed, tree_of
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class SequenceFindings(Findings):
             counts = tree["count"][places]
             if counts.sum() > whole_number("limit", limit):
                 raise too_many("matches", limit, f"Keep fewer {self.noun}s with filter or head")
-            sightings = np.concatenate(tracer.sightings(tree, places, np.copy))
+            sightings = tracer.sightings(indexed(tree), places)
         by_node = np.argsort(sightings["node"], kind="stable")
         begins = np.searchsorted(sightings["node"][by_node], places)
         holders = sightings["sequence"][by_node[joined_ranges(begins, begins + counts)[1]]]

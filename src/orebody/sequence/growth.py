@@ -41,7 +41,7 @@ def add_children(growth: Growth, parent: int, n_frequent: int) -> int:
     size = growth.nodes[parent].size + 1
     if size == 2:
         growth.subtree_begin[parent] = eldest
-    _shell_sort(growth.frequent, n_frequent)
+    shell_sort(growth.frequent, n_frequent)
     for rank in range(n_frequent):
         child = growth.nodes[np.uintp(eldest + rank)]
         child.key, child.count = offered(growth, rank)
@@ -51,7 +51,7 @@ def add_children(growth: Growth, parent: int, n_frequent: int) -> int:
 
 
 @step(inline=True)
-def _shell_sort(values: Array, n_values: int) -> None:
+def shell_sort(values: Array, n_values: int) -> None:
     """Sort in place. Most calls have a handful of values, for which `np.sort` is slow."""
     stride = n_values
     while stride > 1:

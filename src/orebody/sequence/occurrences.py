@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from orebody.runtime.compiling import Array, step
+from orebody.runtime.compiling import Array, signed, step
 from orebody.runtime.intrinsics import BLOCK, prefetch
 from orebody.sequence.cells import Cells
 from orebody.sequence.frontier import Frontier, push, with_room
@@ -36,6 +36,13 @@ TALLY = np.dtype(
 )
 
 _LOOK_AHEAD = 12
+
+
+class Hits(NamedTuple):
+    """How much of `Occurrences.hits` is in use."""
+
+    n_joining: int
+    n_all: int
 
 
 class Occurrences(NamedTuple):
@@ -95,18 +102,14 @@ class Occurrences(NamedTuple):
 
 
 @step
-def find_hits(space: Occurrences, visit: Any) -> tuple[int, int]:
-    """List and count the visited node's hits. Returns how many join, and how many there are."""
+def list_hits(space: Occurrences, visit: Any) -> Hits:
+    """List the cells that can extend the visited node."""
     if visit.node == 0:
-        n_joining, n_hits = 0, list_range(space.hits, 0, 0, space.offsets[-1])
-    elif space.has_runs:
+        return Hits(0, list_range(space.hits, signed(0), signed(0), space.offsets[-1]))
+    if space.has_runs:
         n_joining = _list_joining_runs(space, visit)
-        n_hits = _list_following_runs(space, visit, n_joining)
-    else:
-        n_joining, n_hits = _list_linked(space, visit)
-    count_sequences(space, space.hits, 0, n_joining, JOINS)
-    count_sequences(space, space.hits, n_joining, n_hits, 0)
-    return n_joining, n_hits
+        return Hits(n_joining, _list_following_runs(space, visit, n_joining))
+    return _list_linked(space, visit)
 
 
 @step(inline=True)
@@ -122,75 +125,102 @@ def list_range(cells: Array, n_listed: int, begin: int, end: int) -> int:
 
 
 @step(inline=True)
-def _list_linked(space: Occurrences, visit: Any) -> tuple[int, int]:
-    n_hits = 0
+def _list_linked(space: Occurrences, visit: Any) -> Hits:
+    n_hits = signed(0)
     for entry in range(visit.begin, visit.end):
-        ahead = space.entries[np.uintp(min(entry + _LOOK_AHEAD, visit.end - 1))]
-        prefetch(space.links, np.int64(ahead))
-        prefetch(space.labels, np.int64(ahead) + 1)
-        cell = space.entries[np.uintp(entry)]
+        cell = _occurrence(space, entry, visit.end)
         if cell + 1 < space.links[cell].run_end:
-            n_hits = list_range(space.hits, n_hits, cell + 1, int(space.links[cell].run_end))
+            n_hits = list_range(space.hits, n_hits, cell + 1, signed(space.links[cell].run_end))
     n_joining = n_hits
     listed_end = 0
     for entry in range(visit.begin, visit.end):
         links = space.links[space.entries[np.uintp(entry)]]
-        begin = max(int(links.next_begin), listed_end)
-        listed_end = int(links.next_end)
+        begin = max(signed(links.next_begin), listed_end)
+        listed_end = signed(links.next_end)
         n_hits = list_range(space.hits, n_hits, begin, listed_end)
-    return n_joining, n_hits
+    return Hits(n_joining, n_hits)
+
+
+@step(inline=True)
+def _occurrence(space: Occurrences, entry: int, entries_end: int) -> Any:
+    """An entry's cell. Cells lie far apart, so a later entry's is fetched meanwhile."""
+    ahead = signed(space.entries[np.uintp(min(entry + _LOOK_AHEAD, entries_end - 1))])
+    prefetch(space.links, ahead)
+    prefetch(space.labels, ahead + 1)
+    return space.entries[np.uintp(entry)]
 
 
 @step(inline=True)
 def _list_joining_runs(space: Occurrences, visit: Any) -> int:
     n_hits = 0
     for entry in range(visit.begin, visit.end):
-        occurrence = space.entries[entry]
+        occurrence, end = _occurrence(space, entry, visit.end), space.runs[np.uintp(entry)].end
         for cell in range(occurrence + 1, space.links[occurrence].run_end):
-            space.hits[n_hits], space.owners[n_hits] = cell, entry
-            n_hits += space.links[cell].event < space.runs[entry].end
+            space.hits[np.uintp(n_hits)], space.owners[np.uintp(n_hits)] = cell, entry
+            n_hits += space.links[np.uintp(cell)].event < end
     return n_hits
 
 
 @step(inline=True)
 def _list_following_runs(space: Occurrences, visit: Any, n_hits: int) -> int:
-    n_open_before = space.timeline.n_open_before
     for entry in range(visit.begin, visit.end):
         first_start, starts_end, run_end = next_starts(space, entry, visit.end)
         if first_start >= starts_end:
             continue
-        cell = _first_cell_from(space, space.entries[entry], first_start)
-        sequence_end = space.links[space.entries[entry]].sequence_end
-        while cell < sequence_end and space.links[np.uintp(cell)].start < starts_end:
-            links = space.links[np.uintp(cell)]
-            is_open = n_open_before[links.start + 1] > n_open_before[links.start]
-            space.hits[np.uintp(n_hits)], space.owners[np.uintp(n_hits)] = cell, entry
-            n_hits += is_open & (links.event < run_end)
-            cell += 1
+        occurrence, first_hit = space.entries[np.uintp(entry)], n_hits
+        begin = _first_cell_from(space, occurrence, signed(occurrence), first_start)
+        end = _first_cell_from(space, occurrence, begin, starts_end)
+        n_hits = list_range(space.hits, n_hits, begin, end)
+        for block in range(first_hit, n_hits, BLOCK):
+            for offset in range(BLOCK):
+                space.owners[np.uintp(block) + np.uintp(offset)] = entry
+        if space.timeline.has_exceptions:
+            n_hits = _drop_exceptions(space, first_hit, n_hits, run_end)
     return n_hits
+
+
+@step(inline=True)
+def _drop_exceptions(space: Occurrences, begin: int, end: int, run_end: int) -> int:
+    """Drop the hits whose start is shut, or whose item comes too late in its window."""
+    n_open_before, n_kept = space.timeline.n_open_before, begin
+    for position in range(begin, end):
+        cell = space.hits[np.uintp(position)]
+        start = space.links[cell].start
+        is_open = n_open_before[np.uintp(start + 1)] > n_open_before[start]
+        space.hits[np.uintp(n_kept)] = cell
+        n_kept += is_open & (space.links[cell].event < run_end)
+    return n_kept
 
 
 @step(inline=True)
 def next_starts(space: Occurrences, entry: int, entries_end: int) -> tuple[int, int, int]:
     """The range of starts that an occurrence owns, and where a run from them must end."""
-    timeline, run = space.timeline, space.runs[entry]
-    run_end = min(timeline.gap_end[space.links[space.entries[entry]].start], run.deadline)
+    timeline, run = space.timeline, space.runs[np.uintp(entry)]
+    start = space.links[space.entries[np.uintp(entry)]].start
+    run_end = signed(min(timeline.gap_end[start], run.deadline))
     starts_end = min(run_end, run.end + 1) if timeline.contiguous else run_end
     if entry + 1 < entries_end:
-        starts_end = min(starts_end, timeline.next_start[space.runs[entry + 1].last])
-    return timeline.next_start[run.last], starts_end, run_end
+        later = space.runs[np.uintp(entry + 1)]
+        starts_end = min(starts_end, timeline.next_start[np.uintp(later.last)])
+    return signed(timeline.next_start[np.uintp(run.last)]), starts_end, run_end
 
 
 @step(inline=True)
-def _first_cell_from(space: Occurrences, occurrence: int, start: int) -> int:
-    """The first cell after the occurrence, and in the same copy, that starts here or later."""
+def _first_cell_from(space: Occurrences, occurrence: int, cell: int, start: int) -> int:
+    """From a cell on, the first in the occurrence's copy that starts here or later."""
     if occurrence < space.offsets[-1]:
-        return space.offsets[start]
-    links = space.links[occurrence]
-    cell = int(links.next_begin)
-    while cell < links.sequence_end and space.links[cell].start < start:
+        return space.offsets[np.uintp(start)]
+    sequence_end = space.links[occurrence].sequence_end
+    while cell < sequence_end and space.links[np.uintp(cell)].start < start:
         cell += 1
     return cell
+
+
+@step(inline=True)
+def count_hits(space: Occurrences, hits: Hits) -> None:
+    """Tally the sequences in which each key extends the visited node."""
+    count_sequences(space, space.hits, signed(0), hits.n_joining, signed(JOINS))
+    count_sequences(space, space.hits, hits.n_joining, hits.n_all, signed(0))
 
 
 @step
@@ -218,13 +248,10 @@ def take_count(space: Occurrences, key: int) -> int:
 
 
 @step
-def keep_wanted_hits(space: Occurrences, n_joining: int, n_hits: int) -> tuple[int, int]:
-    """Drop the hits that no child wants, and count each child's in its `slot`."""
-    n_kept = _keep_wanted(space, 0, n_joining, 0, JOINS)
-    n_joining, n_hits = n_kept, _keep_wanted(space, n_joining, n_hits, n_kept, 0)
-    for position in range(n_hits):
-        space.slot[key_of_hit(space, position, n_joining)] += 1
-    return n_joining, n_hits
+def keep_wanted_hits(space: Occurrences, hits: Hits) -> Hits:
+    """Drop the hits that no child wants."""
+    n_joining = _keep_wanted(space, signed(0), hits.n_joining, signed(0), signed(JOINS))
+    return Hits(n_joining, _keep_wanted(space, hits.n_joining, hits.n_all, n_joining, signed(0)))
 
 
 @step(inline=True)
@@ -240,15 +267,13 @@ def _keep_wanted(space: Occurrences, begin: int, end: int, n_kept: int, joins: i
 
 @step
 def deal_hits(
-    frontier: Frontier,
-    space: Occurrences,
-    nodes: Array,
-    children: tuple[int, int],
-    hit_counts: tuple[int, int],
+    frontier: Frontier, space: Occurrences, nodes: Array, children: tuple[int, int], hits: Hits
 ) -> None:
     """Make the kept hits the occurrences of the wanted children, and put those on the stack."""
     visit = frontier.current[0]
-    n_joining, n_hits = hit_counts
+    n_joining, n_hits = hits
+    for position in range(n_hits):
+        space.slot[key_of_hit(space, position, n_joining)] += 1
     visit.free_entry += n_hits
     end = visit.free_entry
     for node in range(children[1] - 1, children[0] - 1, -1):

@@ -9,18 +9,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from orebody.data.events import Events
-from orebody.runtime.compiling import Array, kernel, step
+from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.intrinsics import BLOCK
 from orebody.sequence.cells import cells_of
 from orebody.sequence.frontier import Frontier, advance, with_room
 from orebody.sequence.growth import Growth, add_children, offer
 from orebody.sequence.occurrences import (
+    Hits,
     Occurrences,
+    count_hits,
     count_sequences,
     deal_hits,
-    find_hits,
     keep_wanted_hits,
     key_of_hit,
+    list_hits,
     list_range,
     take_count,
 )
@@ -87,9 +89,9 @@ def grow(frontier: Frontier, projections: Projections, growth: Growth, effort: i
     """Take a turn at visiting nodes, and add their frequent extensions to the tree."""
     space, visit = projections.occurrences, frontier.current[0]
     while effort > 0 and advance(frontier):
-        n_joining, n_hits = find_hits(space, visit)
-        effort -= n_hits + visit.end - visit.begin
-        n_children = _find_frequent(space, growth, n_joining, n_hits)
+        hits = list_hits(space, visit)
+        effort -= hits.n_all + visit.end - visit.begin
+        n_children = _find_frequent(space, growth, hits)
         if n_children == 0:
             continue
         eldest = add_children(growth, visit.node, n_children)
@@ -100,21 +102,23 @@ def grow(frontier: Frontier, projections: Projections, growth: Growth, effort: i
         for node in range(eldest, eldest + n_children):
             space.is_wanted[growth.nodes[node].key] = True
             children_count += growth.nodes[node].count
-        kept = keep_wanted_hits(space, n_joining, n_hits)
+        kept = keep_wanted_hits(space, hits)
         if visit.node:
-            work_ahead = n_hits * children_count // growth.nodes[visit.node].count
-            effort -= _copy_if_it_pays(projections, visit, work_ahead, kept[1], growth.min_count)
+            work_ahead = hits.n_all * children_count // growth.nodes[visit.node].count
+            effort -= _copy_if_it_pays(projections, visit, work_ahead, kept.n_all, growth.min_count)
         deal_hits(frontier, space, growth.nodes, (eldest, eldest + n_children), kept)
 
 
 @step(inline=True)
-def _find_frequent(space: Occurrences, growth: Growth, n_joining: int, n_hits: int) -> int:
-    """Go through the keys or the hits, whichever are fewer."""
-    n_frequent = 0
+def _find_frequent(space: Occurrences, growth: Growth, hits: Hits) -> int:
+    """Count the hits, and go through them or the keys, whichever are fewer."""
+    count_hits(space, hits)
+    n_joining, n_hits = hits
+    n_frequent = signed(0)
     by_key = len(space.tally) <= n_hits
     for position in range(len(space.tally) if by_key else n_hits):
         key = position if by_key else key_of_hit(space, position, n_joining)
-        n_frequent = offer(growth, n_frequent, key, take_count(space, key))
+        n_frequent = offer(growth, n_frequent, key, take_count(space, signed(key)))
     return n_frequent
 
 
@@ -140,11 +144,11 @@ def _copy_if_it_pays(
 def _list_suffixes(projections: Projections, visit: Any, most: int) -> int:
     """List the cells of the suffixes, and return how many they are, or 0 if more than `most`."""
     space = projections.occurrences
-    n_cells = listed_end = 0
+    n_cells = listed_end = signed(0)
     for entry in range(visit.begin, visit.end):
         cell = space.entries[np.uintp(entry)]
         begin = max(cell + 1, listed_end)
-        listed_end = int(space.links[cell].sequence_end)
+        listed_end = signed(space.links[cell].sequence_end)
         if n_cells + listed_end - begin > most:
             return 0
         n_cells = list_range(projections.suffixes, n_cells, begin, listed_end)
@@ -156,7 +160,7 @@ def _drop_rare(projections: Projections, n_cells: int, free_cell: int, min_count
     """Leave in the list the cells that a longer pattern may use, and return how many they are."""
     space, suffixes = projections.occurrences, projections.suffixes
     if not projections.rare_stays_rare:
-        count_sequences(space, suffixes, 0, n_cells, 0)
+        count_sequences(space, suffixes, signed(0), n_cells, signed(0))
     n_kept = 0
     for position in range(n_cells):
         cell = suffixes[position]
@@ -169,7 +173,7 @@ def _drop_rare(projections: Projections, n_cells: int, free_cell: int, min_count
         n_kept += is_kept
         projections.copied_end[cell] = free_cell + n_kept
     for position in range(n_kept):
-        take_count(space, space.labels[suffixes[position]].key)
+        take_count(space, signed(space.labels[suffixes[position]].key))
     return n_kept
 
 

@@ -1,63 +1,133 @@
 """The items that rules suggest for the next event of each history."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
 from orebody.data.events import Events
-from orebody.data.item_lists import codes_in
+from orebody.data.item_lists import coded_sets, codes_in
 from orebody.data.sequences import Sequences
-from orebody.runtime.compiling import Array
+from orebody.runtime.arrays import offsets_of, owners_of
+from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.pool import Pool
 from orebody.sequence.columns import key_lists
+from orebody.sequence.growth import shell_sort
 from orebody.sequence.timeline import TickLimits
 from orebody.sequence.tracing import Tracer
-from orebody.sequence.tree import tree_of
+from orebody.sequence.tree import indexed, stable_order, tree_of
 
-_SIGHTINGS_AT_ONCE = 100_000
+_ITEMS_PER_BLOCK = 1 << 16
+"""Histories are taken in blocks that stay in the processor's cache."""
+_MOST_SIGHTINGS = 1 << 24
+"""Of a block, even if each of its histories held every antecedent."""
+_NO_OFFER = 2**31 - 1
+
+
+class _Offers(NamedTuple):
+    """An offer is an item of a rule's consequent. Its rank is its place among all, best first."""
+
+    offsets: Array
+    """By node of an antecedent: where its offers begin in the next two arrays."""
+    ranks: Array
+    items: Array
+    item_of_code: Array
+    """The histories' codes as those of the rules."""
+
+
+class _Choice(NamedTuple):
+    """What one history is offered. The first two arrays are by item."""
+
+    latest: Array
+    """The last event so far that holds it."""
+    best: Array
+    """The rank of its best offer. All `_NO_OFFER` between histories."""
+    offered: Array
+    """The items that have an offer, and then their ranks."""
 
 
 def suggest(
-    rules: pl.DataFrame, histories: Sequences, limits: TickLimits, top: int
-) -> pl.DataFrame:
-    """Rows of `sequence`, `item` and `rule`, from rules that are ranked best first."""
-    tree, places = tree_of(*key_lists(rules["antecedent"], histories.labels))
-    offers = (
-        pl.DataFrame({"node": places.astype(np.int32), "item": rules["consequent"]})
-        .with_row_index("rule")
-        .explode("item", empty_as_null=False)
-    )
-    offers = offers.with_columns(code=codes_in(offers["item"], histories.labels))
-    offers = offers.unique(["node", "item"], keep="first")
-    events = _with_next_event(histories.events)
-    history_ends, latest = events.sequence_offsets[1:], _latest_events(events)
+    rules: pl.DataFrame, labels: pl.Series, histories: Sequences, limits: TickLimits, top: int
+) -> tuple[Array, Array, Array]:
+    """The history, the item's place in `labels` and the rule of each suggestion.
 
-    def pick(sightings: pl.DataFrame) -> pl.DataFrame:
-        pairs = sightings.join(offers, "node").join(latest, ["sequence", "code"], "left")
-        return _best(pairs.filter(pl.col("latest").fill_null(-1) < pl.col("open_from")), top)
+    The rules come best first.
+    """
+    nodes, antecedents = tree_of(*key_lists(rules["antecedent"], histories.labels))
+    tree, top = indexed(nodes), min(top, len(labels))
+    offer_offsets, items = coded_sets(rules["consequent"], labels)
+    rule_of_rank = owners_of(offer_offsets)
+    sources = antecedents[rule_of_rank]
+    _, ranks = np.unique(sources << 32 | items, return_index=True)  # each node's best for an item
+    offsets = offsets_of(np.bincount(sources[ranks], minlength=len(nodes)))
+    offers = _Offers(offsets, ranks, items[ranks], codes_in(histories.labels, labels))
+    watched = np.flatnonzero(np.diff(offsets))
 
-    def digest(sightings: Array) -> pl.DataFrame:
-        in_time = sightings[sightings["open_until"] == history_ends[sightings["sequence"]]]
-        rows = pl.DataFrame({name: in_time[name] for name in ("node", "sequence", "open_from")})
-        return pl.concat(map(pick, [*rows.iter_slices(_SIGHTINGS_AT_ONCE), rows.clear()]))
+    def choose(block: Array) -> Array:
+        bounds = histories.events.sequence_offsets
+        events = _with_next_event(histories.events.stretches(bounds[block], bounds[block + 1]))
+        with Pool("Recommending") as own_thread:
+            sightings = Tracer(events, nodes, limits, own_thread).sightings(tree, watched)
+        is_in_time = sightings["open_until"] == events.sequence_offsets[1:][sightings["sequence"]]
+        sightings = sightings.compress(is_in_time)
+        sightings = sightings.take(stable_order(sightings["sequence"]))
+        chosen = np.empty((len(block) * top, 2), np.int64)
+        choice = _Choice(*np.full((3, len(labels) + 1), [[-1], [_NO_OFFER], [0]]))
+        n_chosen = _choose(events, sightings, offers, choice, top, chosen)
+        return chosen[:n_chosen] + np.array([block[0], 0])
 
     with Pool("Recommending") as pool:
-        batches = Tracer(events, tree, limits, pool).sightings(tree, places, digest)
-    return _best(pl.concat(batches), top)
+        chosen = pool.map(choose, _blocks(histories.events, len(watched)))
+    rows, ranks = np.concatenate([np.empty((0, 2), np.int64), *chosen]).T
+    return rows, items[ranks], rule_of_rank[ranks]
 
 
-def _best(offers: pl.DataFrame, top: int) -> pl.DataFrame:
-    """For each sequence in order, its `top` items, each with the best rule that offers it."""
-    best = offers.group_by("sequence", "item").agg(pl.col("rule").min())
-    ranked = best.sort("sequence", "rule", "item")
-    return ranked.filter(pl.int_range(pl.len()).over("sequence") < top)
+def _blocks(events: Events, n_antecedents: int) -> list[Array]:
+    """The numbers of the sequences, cut into runs."""
+    numbers = np.arange(events.n_sequences)
+    n_items_before = events.item_offsets[events.sequence_offsets[:-1]]
+    load = n_items_before / _ITEMS_PER_BLOCK + numbers * (n_antecedents / _MOST_SIGHTINGS)
+    return np.split(numbers, np.flatnonzero(np.diff(load // 1, prepend=-1)))[1:]
 
 
-def _latest_events(events: Events) -> pl.DataFrame:
-    """For each `sequence` and `code`, the `latest` event that holds that item."""
-    holders = events.event_of_codes()
-    owners = events.sequence_of_events()[holders]
-    rows = pl.DataFrame({"sequence": owners, "code": events.codes, "latest": holders})
-    return rows.group_by("sequence", "code").max()
+@kernel
+def _choose(
+    events: Events, sightings: Array, offers: _Offers, choice: _Choice, top: int, chosen: Array
+) -> int:
+    """Write rows of a history and an offer's rank, and return how many."""
+    n_chosen = begin = 0
+    for history in range(len(events.sequence_offsets) - 1):
+        for event in range(events.sequence_offsets[history], events.sequence_offsets[history + 1]):
+            for entry in range(events.item_offsets[event], events.item_offsets[event + 1]):
+                choice.latest[offers.item_of_code[events.codes[entry]]] = event
+        end = begin
+        while end < len(sightings) and sightings[end].sequence == history:
+            end += 1
+        n_offered = _rank_offers(sightings[begin:end], offers, choice)
+        for place in range(min(n_offered, top)):
+            chosen[n_chosen, 0], chosen[n_chosen, 1] = history, choice.offered[place]
+            n_chosen += 1
+        begin = end
+    return n_chosen
+
+
+@step
+def _rank_offers(sightings: Array, offers: _Offers, choice: _Choice) -> int:
+    """List in order the best offer of each item that has not followed yet. Returns how many."""
+    n_offered = 0
+    for sighting in sightings:
+        for offer in range(offers.offsets[sighting.node], offers.offsets[sighting.node + 1]):
+            item = offers.items[np.uintp(offer)]
+            is_spent = choice.latest[item] >= sighting.open_from
+            rank = max(offers.ranks[np.uintp(offer)], _NO_OFFER * is_spent)
+            choice.offered[np.uintp(n_offered)] = item
+            n_offered += (choice.best[item] == _NO_OFFER) & ~is_spent
+            choice.best[item] = min(choice.best[item], rank)
+    for place in range(n_offered):
+        item = choice.offered[place]
+        choice.offered[place], choice.best[item] = choice.best[item], _NO_OFFER
+    shell_sort(choice.offered, n_offered)
+    return n_offered
 
 
 def _with_next_event(events: Events) -> Events:

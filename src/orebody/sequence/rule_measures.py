@@ -5,16 +5,15 @@ import polars as pl
 
 from orebody.data.events import Events, as_lists
 from orebody.data.item_lists import ListWriter
-from orebody.runtime.arrays import joined_ranges, offsets_of
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
 from orebody.sequence.columns import Shapes, last_items, pattern_column, shortest_first
+from orebody.sequence.rule_timing import delays_and_chances
 from orebody.sequence.search import Search
 from orebody.sequence.timeline import TickLimits
 from orebody.sequence.tracing import Tracer
 from orebody.sequence.tree import tree_of, with_ancestors
-
-_TERMS_AT_ONCE = 1 << 22
 
 
 def confident(nodes: Array, shapes: Shapes, min_confidence: float) -> Array:
@@ -32,14 +31,17 @@ def measured(search: Search, nodes: Array, shapes: Shapes, rules: Array) -> pl.D
     offsets = offsets_of(sizes)
     codes, opens = last_items(nodes, rules, sizes, np.arange(len(writer.cells), dtype=np.uint32))
     shares = _shares_of_events(sequences.events, offsets, 2 * codes + ~opens, pool)
-    delays, chances = _trace(search, nodes, rules, heads)
+    tree, places = with_ancestors(nodes, np.concatenate([rules, heads]))
+    tracer = Tracer(sequences.events, tree, search.limits, pool)
+    rule_places, head_places = np.split(places, 2)
+    delays, expected = delays_and_chances(tracer, tree, rule_places, head_places, shares)
     return pl.DataFrame(
         {
             "antecedent": pattern_column(nodes, heads, shapes.n_elements[heads], writer, pool),
             "consequent": as_lists(writer.items(writer.cells[codes]), offsets),
             "count": nodes["count"][rules].astype(np.uint32),
             "antecedent_count": nodes["count"][heads].astype(np.uint32),
-            "expected": _expected_counts(chances, heads, shares),
+            "expected": expected,
             "median_delay": sequences.clock.lengths(delays),
         }
     )
@@ -52,39 +54,3 @@ def _shares_of_events(events: Events, offsets: Array, keys: Array, pool: Pool) -
     apart = events._replace(sequence_offsets=np.arange(n_events + 1))
     Tracer(apart, elements, TickLimits(), pool).count(elements)
     return elements["count"][places] / max(n_events, 1)
-
-
-def _trace(search: Search, nodes: Array, rules: Array, heads: Array) -> tuple[Array, pl.DataFrame]:
-    """Each rule's median delay in ticks, and a table of chances.
-
-    A row of it says in how many sequences (`len`) a `head` has `n_following` events after it.
-    """
-    tree, places = with_ancestors(nodes, np.concatenate([rules, heads]))
-    rule_places, head_places = np.split(places, 2)
-    head_at = np.zeros(len(tree), np.int64)
-    head_at[head_places] = heads
-    medians = np.zeros(len(tree))
-
-    def digest(sightings: Array) -> pl.DataFrame:
-        rows = pl.DataFrame({name: sightings[name] for name in ("node", "delay", "n_following")})
-        delays = rows.group_by("node").agg(pl.col("delay").median())
-        medians[delays["node"].to_numpy()] = delays["delay"].to_numpy()
-        rows = rows.with_columns(head=head_at[sightings["node"]]).filter(pl.col("head") > 0)
-        return rows.group_by("head", "n_following").len()
-
-    tracer = Tracer(search.sequences.events, tree, search.limits, search.pool)
-    chances = pl.concat(tracer.sightings(tree, places, digest)).sort("head", "n_following")
-    return medians[rule_places], chances
-
-
-def _expected_counts(chances: pl.DataFrame, heads: Array, shares: Array) -> Array:
-    """Sum 1 − (1 − p)^m over each head's sequences, if p of all events hold the last element."""
-    owners, n_following, n_sequences = (column.to_numpy() for column in chances)
-    begins, ends = (np.searchsorted(owners, heads, side) for side in ("left", "right"))
-    expected = np.empty(len(heads))
-    cuts = np.flatnonzero(np.diff(np.cumsum(ends - begins) // _TERMS_AT_ONCE)) + 1
-    for rules in np.split(np.arange(len(heads)), cuts):
-        offsets, terms = joined_ranges(begins[rules], ends[rules])
-        at_least_once = 1 - np.repeat(1 - shares[rules], np.diff(offsets)) ** n_following[terms]
-        expected[rules] = np.add.reduceat(n_sequences[terms] * at_least_once, offsets[:-1])
-    return expected

@@ -70,8 +70,8 @@ class SequentialRules(SequenceFindings):
         """
         top = whole_number("top", top)
         histories = self._at_own_resolution(as_sequences(histories))
-        lack = "The rules have never seen {} of these histories"
-        known_codes(histories.labels, self._origin.items["item"], lack)
+        labels, lack = self._origin.items["item"], "The rules have never seen {} of these histories"
+        known_codes(histories.labels, labels, lack)
         if self._lacks_times(histories):
             limits = TickLimits(contiguous=self._origin.limits.contiguous)
         else:
@@ -82,12 +82,10 @@ class SequentialRules(SequenceFindings):
             nulls_last=True,
             maintain_order=True,
         )
-        found = suggest(ranked, histories, limits, top)
+        rows, items, rules = suggest(ranked, labels, histories, limits, top)
         why = ranked.select("confidence", "lift", "median_delay", because="antecedent")
-        why = why[found["rule"]].insert_column(
-            0, found["item"].cast(self.item_counts["item"].dtype)
-        )
-        return ids_beside(why, histories, found["sequence"].to_numpy()).hstack(why)
+        why = why[rules].insert_column(0, labels[items])
+        return ids_beside(why, histories, rows).hstack(why)
 
     def _frame_for(self, request: str) -> pl.DataFrame:
         excess = pl.col("count") - pl.col("expected")

@@ -59,6 +59,8 @@ class Timeline(NamedTuple):
     """How many earlier events may start a run after another. `contiguous` shuts those that come
     sooner than `min_gap` after the event before them."""
     contiguous: bool
+    has_exceptions: bool
+    """Whether a run can fail although it starts in time: if events are shut, or have a window."""
 
 
 def timeline(events: Events, limits: TickLimits) -> Timeline:
@@ -74,7 +76,8 @@ def timeline(events: Events, limits: TickLimits) -> Timeline:
 
     next_start = beyond(max(limits.min_gap - 1, 0))
     n_open_before = np.arange(len(next_start) + 1, dtype=np.int32)
-    if limits.contiguous and limits.min_gap:
+    shuts_events = limits.contiguous and limits.min_gap > 0
+    if shuts_events:
         n_open_before[1:] = offsets_of(next_start == n_open_before[1:])[:-1]
     return Timeline(
         next_start,
@@ -83,6 +86,7 @@ def timeline(events: Events, limits: TickLimits) -> Timeline:
         beyond(limits.max_span),
         n_open_before,
         limits.contiguous,
+        shuts_events or limits.window > 0,
     )
 
 

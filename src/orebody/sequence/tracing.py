@@ -1,50 +1,48 @@
 """Following a given tree of patterns through sequences, to count them or to find their holders."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from orebody.data.events import Events
-from orebody.runtime.compiling import Array, kernel, step
+from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.pool import Pool
 from orebody.sequence.cells import cells_of
 from orebody.sequence.frontier import TURN, Frontier, advance, make_room, turns
 from orebody.sequence.occurrences import (
+    Hits,
     Occurrences,
+    count_hits,
     deal_hits,
-    find_hits,
     keep_wanted_hits,
     key_of_hit,
+    list_hits,
     next_starts,
     take_count,
 )
-from orebody.sequence.timeline import UNLIMITED, TickLimits, timeline
-from orebody.sequence.tree import Tree, indexed
+from orebody.sequence.timeline import TickLimits, timeline
+from orebody.sequence.tree import Tree, children_of, indexed
 
-Digest = TypeVar("Digest")
+Outcome = TypeVar("Outcome")
+Turn = Callable[[Frontier, Occurrences, int], Outcome]
+"""Visits nodes until it has spent an effort."""
 
 SIGHTING = np.dtype(
     [
         ("node", np.int32),
         ("sequence", np.int32),
-        ("n_following", np.int32),  # events at which a further element could start
-        ("open_from", np.int32),  # the range of those events after the latest occurrence
-        ("open_until", np.int32),
-        ("delay", np.int64),  # the fewest ticks between the last two elements
+        ("open_from", np.int32),  # the events at which a further element could start, after the
+        ("open_until", np.int32),  # latest occurrence
     ]
 )
 """A pattern in a sequence that holds it."""
 
 
-class _Trace(NamedTuple):
-    tree: Tree
+class _Watch(NamedTuple):
     is_watched: Array
     """By node: whether its sightings are wanted."""
-    times: Array
-    """Of the events."""
-    previous_end: Array
-    """By event: a run must end before this one, if `min_gap` is to let the next start there."""
     sightings: Array
     """Those of the current turn."""
 
@@ -57,95 +55,102 @@ class Tracer:
         self._n_items = int(max(codes.max(initial=0), events.codes.max(initial=0))) + 1
         kept_codes = np.full(self._n_items, -1)
         kept_codes[codes] = codes
-        events = events.recoded(kept_codes)
-        self._times, self._pool = events.times, pool
-        self._needs_runs = limits.look_back
-        self._timeline = timeline(events, limits)
-        self._cells = cells_of(events, self._timeline)
-        starts = np.arange(len(events.times))
-        self._previous_end = np.searchsorted(self._timeline.next_start, starts, side="right")
+        self.events = events.recoded(kept_codes)
+        self.timeline = timeline(self.events, limits)
+        self._cells = cells_of(self.events, self.timeline)
+        self._needs_runs, self._pool = limits.look_back, pool
 
     def count(self, nodes: Array) -> None:
         """Write into each node how many sequences hold it."""
-        self.sightings(nodes, np.zeros(0, np.int64), len)
-
-    def sightings(
-        self, nodes: Array, watched: Array, digest: Callable[[Array], Digest]
-    ) -> list[Digest]:
-        """Count the nodes, and digest the sightings of the watched ones, a batch at a time.
-
-        A node's sightings lie together in one batch. The batches come in no fixed order, and there
-        is at least one.
-        """
-        is_watched = np.zeros(len(nodes), np.bool_)
-        is_watched[watched] = True
         nodes["count"][1:] = 0
-        none = np.empty(0, SIGHTING)
-        trace = _Trace(indexed(nodes), is_watched, self._times, self._previous_end, none)
-        has_runs = self._needs_runs or len(watched) > 0
-        space = Occurrences.start(self._cells, self._timeline, self._n_items, has_runs)
+        tree = indexed(nodes)
+        self.walk(lambda _: partial(_count, tree), has_runs=self._needs_runs)
+
+    def sightings(self, tree: Tree, watched: Array) -> Array:
+        """Those of the watched nodes. Each node's lie together, in the order of the sequences."""
+        is_watched = np.zeros(len(tree.nodes), np.bool_)
+        is_watched[watched] = True
+
+        def for_thread(largest_visit: int) -> Turn[Array]:
+            watch = _Watch(is_watched, np.empty(TURN + largest_visit, SIGHTING))
+            return lambda *turn: watch.sightings[: _sight(tree, watch, *turn)].copy()
+
+        return np.concatenate(self.walk(for_thread))
+
+    def walk(
+        self, for_thread: Callable[[int], Turn[Outcome]], *, has_runs: bool = True
+    ) -> list[Outcome]:
+        """Take turns until a tree is walked, and return their outcomes in no fixed order.
+
+        `for_thread` prepares a thread's turns. It is told the most hits that a visit can have.
+        """
+        pool = self._pool
+        space = Occurrences.start(self._cells, self.timeline, self._n_items, has_runs)
         frontier, space = make_room(Frontier.at_root(), space, effort=1)
-        self._pool.run(_follow, frontier, space, trace, 1)
+        at_root = pool.run(for_thread(space.largest_visit), frontier, space, 1)
         n_claimed = np.zeros(1, np.int64)
 
-        def follow_subtrees(_thread: int) -> list[Digest]:
-            batch = np.empty(TURN + space.largest_visit, SIGHTING)
-            own_trace = trace._replace(sightings=batch)
-            return [
-                digest(batch[: _follow(*turn, own_trace, TURN)])
-                for turn in turns(frontier, space, n_claimed, self._pool.stop)
-            ]
+        def walk_subtrees(_thread: int) -> list[Outcome]:
+            take_turn = for_thread(space.largest_visit)
+            return [take_turn(*turn, TURN) for turn in turns(frontier, space, n_claimed, pool.stop)]
 
-        by_thread = self._pool.map(follow_subtrees, range(self._pool.n_threads))
-        return [digest(none), *(batch for batches in by_thread for batch in batches)]
+        by_thread = pool.map(walk_subtrees, range(pool.n_threads))
+        return [at_root, *(outcome for outcomes in by_thread for outcome in outcomes)]
 
 
 @kernel
-def _follow(frontier: Frontier, space: Occurrences, trace: _Trace, effort: int) -> int:
-    """Take a turn at visiting nodes, and return how many sightings it wrote."""
-    tree, visit = trace.tree, frontier.current[0]
-    n_sightings = 0
+def _count(tree: Tree, frontier: Frontier, space: Occurrences, effort: int) -> None:
+    visit = frontier.current[0]
+    while effort > 0 and advance(frontier):
+        hits = list_hits(space, visit)
+        effort -= 1 + visit.end - visit.begin + hits.n_all + tree.n_children[visit.node]
+        count_hits(space, hits)
+        for child in range(*children_of(tree, visit.node)):
+            tree.nodes[child].count = space.tally[tree.nodes[child].key].count
+        for position in range(hits.n_all):
+            take_count(space, signed(key_of_hit(space, position, hits.n_joining)))
+        descend(frontier, space, tree, hits, to_leaves=False)
+
+
+@kernel
+def _sight(tree: Tree, watch: _Watch, frontier: Frontier, space: Occurrences, effort: int) -> int:
+    """Returns how many sightings it wrote."""
+    visit, n_sightings = frontier.current[0], signed(0)
     while effort > 0 and advance(frontier):
         effort -= 1 + visit.end - visit.begin
-        if trace.is_watched[visit.node]:
-            n_sightings = _write_sightings(space, trace, visit, n_sightings)
-        eldest, n_children = int(tree.first_child[visit.node]), tree.n_children[visit.node]
-        if n_children == 0:
-            continue
-        n_joining, n_hits = find_hits(space, visit)
-        effort -= n_hits + n_children
-        any_wanted = False
-        for node in range(eldest, eldest + n_children):
-            child = tree.nodes[node]
-            child.count = space.tally[child.key].count
-            is_wanted = child.count > 0 and (trace.is_watched[node] or tree.n_children[node] > 0)
-            space.is_wanted[child.key] = is_wanted
-            any_wanted |= is_wanted
-        for position in range(n_hits):
-            take_count(space, key_of_hit(space, position, n_joining))
-        if any_wanted:
-            kept = keep_wanted_hits(space, n_joining, n_hits)
-            deal_hits(frontier, space, tree.nodes, (eldest, eldest + n_children), kept)
+        if watch.is_watched[visit.node]:
+            n_sightings = _write_sightings(space, visit, watch.sightings, n_sightings)
+        if tree.n_children[visit.node]:
+            hits = list_hits(space, visit)
+            effort -= hits.n_all + tree.n_children[visit.node]
+            descend(frontier, space, tree, hits, to_leaves=True)
     return n_sightings
 
 
-@step
-def _write_sightings(space: Occurrences, trace: _Trace, visit: Any, n_sightings: int) -> int:
-    n_open_before = space.timeline.n_open_before
-    latest_sequence = -1
+@step(inline=True)
+def descend(
+    frontier: Frontier, space: Occurrences, tree: Tree, hits: Hits, to_leaves: bool
+) -> None:
+    """Put on the stack the visited node's children that occur."""
+    children = children_of(tree, frontier.current[0].node)
+    any_wanted = False
+    for child in range(*children):
+        is_wanted = to_leaves or tree.n_children[child] > 0
+        space.is_wanted[tree.nodes[child].key] = is_wanted
+        any_wanted |= is_wanted
+    if any_wanted:
+        deal_hits(frontier, space, tree.nodes, children, keep_wanted_hits(space, hits))
+
+
+@step(inline=True)
+def _write_sightings(space: Occurrences, visit: Any, sightings: Array, n_sightings: int) -> int:
+    """Each occurrence writes over the earlier ones of its sequence."""
+    previous = 0
     for entry in range(visit.begin, visit.end):
-        cell = space.entries[entry]
-        sequence, start = space.labels[cell].sequence - 1, space.links[cell].start
-        if sequence != latest_sequence:
-            latest_sequence = sequence
-            new = trace.sightings[n_sightings]
-            new.node, new.sequence, new.n_following, new.delay = visit.node, sequence, 0, UNLIMITED
-            n_sightings += 1
-        sighting = trace.sightings[n_sightings - 1]
-        first_start, starts_end, _ = next_starts(space, entry, visit.end)
-        sighting.open_from, sighting.open_until = first_start, starts_end
-        sighting.n_following += max(n_open_before[starts_end] - n_open_before[first_start], 0)
-        previous_end = min(space.runs[entry].previous_end, trace.previous_end[start])
-        if previous_end:
-            sighting.delay = min(sighting.delay, trace.times[start] - trace.times[previous_end - 1])
+        sequence = space.labels[space.entries[np.uintp(entry)]].sequence
+        n_sightings += sequence != previous
+        previous = sequence
+        sighting = sightings[np.uintp(n_sightings - 1)]
+        sighting.node, sighting.sequence = visit.node, sequence - 1
+        sighting.open_from, sighting.open_until, _ = next_starts(space, entry, visit.end)
     return n_sightings

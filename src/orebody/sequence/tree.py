@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.runtime.compiling import Array, kernel, step
+from orebody.runtime.compiling import Array, kernel, signed, step
 
 JOINS = 1
 ABSENT = -1
@@ -45,6 +45,13 @@ def _note_children(tree: Tree) -> None:
         parent = tree.nodes[node].parent
         tree.first_child[parent] = node
         tree.n_children[parent] += 1
+
+
+@step(inline=True)
+def children_of(tree: Tree, node: int) -> tuple[int, int]:
+    """The first child, and the node after the last."""
+    eldest = signed(tree.first_child[node])
+    return eldest, eldest + tree.n_children[node]
 
 
 @step(inline=True)
