@@ -195,6 +195,14 @@ class TestLongTables:
             ob.Baskets.read(write(tmp_path, "InvoiceNo,item\n1,tea\n"), **options)
 
 
+@pytest.mark.parametrize("ids", [{"order_id": range(90, 50, -2)}, {"column_1": range(20)}])
+def test_a_column_of_ids_is_no_flag(ids):
+    frame = pl.DataFrame(ids).with_columns(tea=2)
+    with pytest.raises(ob.InputError, match=r"different number in each row.*--basket"):
+        ob.Baskets.from_flags(frame)
+    assert contents(ob.Baskets.from_flags(frame, basket=list(ids))) == [["tea"]] * 20
+
+
 class TestLines:
     @pytest.mark.parametrize(
         ("title", "line"),

@@ -2,8 +2,11 @@ from datetime import date, datetime, time, timedelta
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import orebody as ob
+from orebody.data.cells.dates import date_parts, parse_dates, usual_dates
 from tests.data.files import write, write_workbook
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -110,6 +113,22 @@ def test_an_ambiguous_mark_needs_the_option(column):
 )
 def test_dates(column, cells, expected):
     assert column(*cells)[0] == expected
+
+
+@given(
+    st.lists(st.datetimes(datetime(1000, 1, 1)), min_size=1, max_size=4),
+    st.sampled_from(["%Y-%m-%d", "%-m/%-d/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d %b %Y", "%b %-d, %Y"]),
+    st.sampled_from(["", " %-H:%M", " %X", " %-I:%M %p", " %I:%M:%S %p", " %X.%f", "T%X.%fZ"]),
+)
+def test_the_quick_way_to_dates_agrees_with_the_general_one(moments, day, time_of_day):
+    cells = pl.Series(moments).dt.to_string(day + time_of_day.replace(".%f", "%.6f"))
+    day_first = not day.startswith("%-m")
+    general = parse_dates(date_parts(cells), day_first=day_first)
+    assert usual_dates(cells, day_first).to_list() == general.to_list()
+
+
+def test_a_short_year_among_long_ones(column):
+    assert column("21/07/2015", "22/07/15") == [date(2015, 7, 21), date(2015, 7, 22)]
 
 
 def test_an_open_order_needs_the_option(column):

@@ -20,12 +20,14 @@ from orebody.data.codes.items import (
     items_from_list,
 )
 from orebody.data.codes.ranking import Codes, ranked
+from orebody.data.events import as_lists
 from orebody.data.frames import as_pandas, as_polars, find_columns, is_pandas, one_or_many, pick
 from orebody.data.reading.basket_lines import needs_layout, read_lines
 from orebody.data.reading.files import FilePath
 from orebody.data.reading.options import ReadOptions
 from orebody.data.reading.sources import load_table, open_source
 from orebody.data.reading.tables import read_columns, read_table
+from orebody.runtime.arrays import offsets_of, owners_of
 from orebody.runtime.errors import InputError, check_choice, counted, notes, printable, warn
 from orebody.runtime.limits import number_between, whole_number
 
@@ -60,10 +62,10 @@ class Baskets:
 
     def __init__(self, baskets: Iterable[Iterable[str | int]]) -> None:
         sizes, items = _flattened(baskets)
-        offsets = np.concatenate([[0], np.cumsum(sizes)])
+        offsets = offsets_of(sizes)
         if items.has_nulls():
             warn(f"Left out {counted(items.null_count(), 'missing item')}.")
-            offsets = np.concatenate([[0], np.cumsum(items.is_not_null().to_numpy())])[offsets]
+            offsets = offsets_of(items.is_not_null().to_numpy())[offsets]
         self._hold(offsets, *encode_items(items.drop_nulls()), ids=None)
 
     @classmethod
@@ -195,11 +197,8 @@ class Baskets:
 
     def to_polars(self) -> pl.DataFrame:
         """A row for each basket: its id, and its `items` as a sorted list."""
-        baskets = np.repeat(np.arange(len(self)), np.diff(self.offsets))
-        rows = pl.DataFrame({"basket": baskets, "items": self.labels.gather(self.codes)})
-        lists = rows.group_by("basket").agg(pl.col("items").sort())
-        every = pl.DataFrame({"basket": np.arange(len(self))})
-        items = every.join(lists, "basket", "left", maintain_order="left")["items"].fill_null([])
+        pairs = np.sort(owners_of(self.offsets).astype(np.int64) << 32 | self.codes)
+        items = as_lists(self.labels.gather(pairs.astype(np.uint32)), self.offsets).alias("items")
         return self.ids.rename({"items": "basket"}, strict=False).with_columns(items)
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -225,7 +224,7 @@ class Baskets:
 
     def _subset(self, chosen: NDArray[np.bool_]) -> Self:
         sizes = np.diff(self.offsets)
-        offsets = np.concatenate([[0], np.cumsum(sizes[chosen])])
+        offsets = offsets_of(sizes[chosen])
         codes = self.codes[np.repeat(chosen, sizes)]
         return self._of(offsets, codes, self.labels, self.ids.filter(chosen))
 

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from orebody.runtime.errors import InputError, did_you_mean
@@ -50,7 +51,9 @@ def find_column(columns: Sequence[str], name: object, source: str = "The table")
 
 def find_columns(columns: Sequence[str], names: Any, source: str = "The table") -> list[str]:
     """The columns that one name or several mean, each once."""
-    return list(dict.fromkeys(find_column(columns, name, source) for name in one_or_many(names)))
+    exact = set(columns)
+    wanted = map(str, one_or_many(names))
+    return list(dict.fromkeys(n if n in exact else find_column(columns, n, source) for n in wanted))
 
 
 def as_polars(
@@ -67,9 +70,9 @@ def as_polars(
             repeated = {name for name in names if names.count(name) > 1}
             raise InputError(f"The table has more than one column named {listed(repeated)}.")
         wanted = names if columns is None else find_columns(names, columns)
-        place = {name: index for index, name in enumerate(names)}
+        label_of = dict(zip(names, table.columns, strict=True))
         return pl.DataFrame(
-            [_from_pandas(table.iloc[:, place[name]], name, keep_levels) for name in wanted]
+            [_from_pandas(table[label_of[name]], name, keep_levels) for name in wanted]
         )
     if isinstance(table, pl.LazyFrame):
         if columns is not None:
@@ -123,6 +126,8 @@ def _folded(name: str) -> str:
 
 
 def _from_pandas(values: Any, name: str, keep_levels: bool) -> pl.Series:
+    if isinstance(values.dtype, np.dtype) and values.dtype.char in "?ilqfd":
+        return pl.Series(name, values.to_numpy(), nan_to_null=True)
     if hasattr(values, "sparse"):
         values = values.sparse.to_dense()
     if hasattr(values, "cat"):

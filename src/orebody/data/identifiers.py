@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from orebody.data.codes.distinct import is_text
 from orebody.data.frames import find_columns, listed, pick
 from orebody.runtime.errors import InputError, notes
 
@@ -50,12 +51,11 @@ def is_identifier(values: pl.Series) -> bool:
     >>> is_identifier(pl.Series("CustomerKey", [7, 8, 9])), is_identifier(pl.Series("age", [7, 8]))
     (True, False)
     """
-    is_text = values.dtype in (pl.String, pl.Categorical, pl.Enum)
     named_like_key = _is_key_name(values.name)
-    if not (is_text or (named_like_key and is_whole(values))):
+    if not (is_text(values) or (named_like_key and is_whole(values))):
         return False
     n_rows, n_values = values.count(), values.drop_nulls().n_unique()
-    if is_text and n_values > MOST_VALUES and n_rows < LEAST_ROWS_A_VALUE * n_values:
+    if is_text(values) and n_values > MOST_VALUES and n_rows < LEAST_ROWS_A_VALUE * n_values:
         return True
     if named_like_key:
         return n_values > 1 and n_values >= _NEARLY_ALL * n_rows

@@ -12,6 +12,7 @@ from orebody.data.baskets import Baskets
 from orebody.data.cells.inference import TypeReader
 from orebody.data.cells.text import tidy
 from orebody.data.clock import MOST_TICKS, Clock
+from orebody.data.codes.distinct import is_text
 from orebody.data.codes.items import encode_items, encode_long_table, excluded
 from orebody.data.codes.sequence_lists import Listing, listing_of_lists, listing_of_strings
 from orebody.data.durations import Length, parse_duration
@@ -270,8 +271,8 @@ def _unused_name(name: str, taken: Sequence[str]) -> str:
 
 def _typed_times(times: pl.Series, day_first: bool | None) -> pl.Series:
     """Times, with text read as the dates or numbers that it spells."""
-    if times.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if not is_text(times):
         return times
     text = times.cast(pl.String)
-    reader = TypeReader(text.to_frame(), "the table", tidy, None, day_first, point_is_usual=True)
+    reader = TypeReader(text.to_frame(), "the table", tidy, day_first=day_first)
     return reader.column(text, "time")

@@ -17,7 +17,7 @@ import polars as pl
 import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
-from orebody.data.cells.dates import SERIAL_OF_1970
+from orebody.data.cells.serials import SERIAL_OF_1970
 from orebody.data.cells.text import any_cell
 from orebody.runtime.errors import InputError
 

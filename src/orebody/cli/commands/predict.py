@@ -79,7 +79,8 @@ def _score_table(model: Any, source: Input) -> tuple["InputRows", "pl.DataFrame"
     rows = read_for_model(source.path, types, **source.options)
     X = typed = rows.typed
     if model.table_.named and needed:
-        spelled = {name: find_column(typed.columns, name, "The input") for name in needed}
+        offered = typed.columns
+        spelled = {name: find_column(offered, name, "The input") for name in needed}
         X = pl.DataFrame([typed.get_column(there).alias(name) for name, there in spelled.items()])
     if source.options.get("ignore_case"):
         model.table_ = model.table_.ignoring_case()

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from orebody.data.codes.distinct import is_text
+from orebody.data.codes.distinct import computed
 
 _MONTHS = [
     *("january", "february", "march", "april", "may", "june"),
@@ -34,57 +34,35 @@ _FORMS = {
     rf"({_NAME})[-/. ]+([0-9]{{1,2}}){_ORDINAL}[-/, ]+({_YEAR})": "$3 $1 $2",
 }
 _PARTS = rf"^=(?<year>[0-9]+) (?<open>\?)?(?<first>\w+) (?<last>[0-9]+);{_TIME}$"
-_COMPACT = r"^([12][0-9]{3})([01][0-9])([0-3][0-9])$"
-_ISO_FORMS = {
-    r"\d{4}-\d\d-\d\d": "%Y-%m-%d",
-    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d": "%Y-%m-%d %H:%M:%S",
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?": "%Y-%m-%dT%H:%M:%S%.f",
+# The commonest forms, for Polars' own parser: formats with the month first and the day first.
+_USUAL_DAYS = {
+    r"\d{4}-\d\d-\d\d": ("%Y-%m-%d",) * 2,
+    r"\d\d?/\d\d?/\d{4}": ("%m/%d/%Y", "%d/%m/%Y"),
+    r"\d\d?-\d\d?-\d{4}": ("%m-%d-%Y", "%d-%m-%Y"),
+    r"\d\d?\.\d\d?\.\d{4}": ("%m.%d.%Y", "%d.%m.%Y"),
+    r"\d\d? [A-Z][a-z]{2} \d{4}": ("%d %b %Y",) * 2,
+    r"[A-Z][a-z]{2} \d\d?, \d{4}": ("%b %d, %Y",) * 2,
 }
+_USUAL_TIMES = {
+    "": "",
+    r" \d\d?:\d\d": " %H:%M",
+    r" \d\d?:\d\d:\d\d": " %H:%M:%S",
+    r" \d\d?:\d\d [AP]M": " %I:%M %p",
+    r" \d\d?:\d\d:\d\d [AP]M": " %I:%M:%S %p",
+    r" \d\d:\d\d:\d\d\.\d+": " %H:%M:%S%.f",
+    r"T\d\d:\d\d:\d\d(\.\d+)?": "T%H:%M:%S%.f",
+    r"T\d\d:\d\d:\d\d(\.\d+)?Z": "T%H:%M:%S%.fZ",
+}
+_GLANCE = 200
+_YEAR_1000 = -30_610_224_000 * 10**6
+"""In microseconds since 1970."""
 _TWO_DIGIT_YEARS_END = 2050
 _ROUGHLY_A_DATE = re.compile(rf"\d[-/.] ?\d+[-/.] ?\d|{_NAME}", re.IGNORECASE)
-
-SERIAL_OF_1970 = 25_569
-"""Spreadsheets count days from the end of 1899."""
-_SERIALS = (3654, 73_050)
-"""From 1910 to 2099. A smaller number is more likely a year or a count."""
-_DATE_NAME = re.compile(
-    r"(?<!to)(?<!to[ _-])(?:(?<![a-z])date|(?-i:Date)|(?:birth|order|start|end)date)(?:.?time)?$"
-    r"|^date[ _-](?!id|key|diff)|[ _](?:at|on)$|^(?:dob|birthday|created|joined|datum|fecha)$",
-    re.IGNORECASE,
-)
 
 
 def may_be_date(cell: str) -> bool:
     """A quick test that every date passes."""
     return _ROUGHLY_A_DATE.search(cell) is not None
-
-
-def are_serial_dates(values: pl.Series) -> bool:
-    """Whether a column is named as dates are, and has numbers such as 45123 for recent days.
-
-    Days counted from 1960 or 1970, as other programs do, are too small to pass.
-    """
-    if not _DATE_NAME.search(values.name) or not (values.dtype.is_numeric() or is_text(values)):
-        return False
-    return bool((_serials(values.cast(pl.String)) >= SERIAL_OF_1970).any())
-
-
-def are_compact_dates(values: pl.Series) -> bool:
-    """Whether a column starts with numbers such as 20250131."""
-    first = values.drop_nulls().head(100)
-    return first.len() > 0 and all(re.fullmatch(r"(?:19|20)\d{6}", str(cell)) for cell in first)
-
-
-def spelled_out(cells: pl.Series) -> pl.Series:
-    """The cells with ISO dates for numbers that stand for dates: 20250131, or the serial 45688."""
-    seconds = ((_serials(cells) - SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
-    from_serials = pl.from_epoch(seconds).dt.to_string("%Y-%m-%d %H:%M:%S")
-    return from_serials.fill_null(cells.str.replace(_COMPACT, "$1-$2-$3")).alias(cells.name)
-
-
-def _serials(cells: pl.Series) -> pl.Series:
-    days = cells.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
-    return days.set(~days.is_between(*_SERIALS).fill_null(False), None)
 
 
 def times_of_day(cells: pl.Series) -> pl.Series:
@@ -147,15 +125,31 @@ def parse_dates(parts: pl.DataFrame, *, day_first: bool) -> pl.Series:
     return days_if_possible(parts.select(moment - pl.duration(minutes=offset)).to_series())
 
 
-def iso_dates(cells: pl.Series) -> pl.Series | None:
-    """The cells as dates or datetimes, if all are in the same one of ISO's usual forms."""
-    for first in cells.drop_nulls().head(1):
-        for shape, form in _ISO_FORMS.items():
-            if re.fullmatch(shape, first) and (cells.str.len_bytes() == len(first)).all():
-                moments = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-                if moments.null_count() == cells.null_count():
-                    return days_if_possible(moments)
-    return None
+def usual_dates(cells: pl.Series, day_first: bool | None) -> pl.Series | None:
+    """The cells as dates or datetimes, if all are in one usual form that leaves no doubt.
+
+    This gives what `parse_dates` would, several times as fast.
+    """
+    first = "".join(cells.drop_nulls().head(1))
+    formats = {
+        day + time
+        for day_shape, days in _USUAL_DAYS.items()
+        if (found := re.match(day_shape, first))
+        for time_shape, time in _USUAL_TIMES.items()
+        if re.fullmatch(time_shape, first[found.end() :])
+        for day in (days if day_first is None else [days[bool(day_first)]])
+    }
+    likely = [form for form in formats if _in_format(cells.head(_GLANCE), form) is not None]
+    fitting = [moments for form in likely if (moments := _in_format(cells, form)) is not None]
+    return days_if_possible(fitting[0]) if len(fitting) == 1 else None
+
+
+def _in_format(cells: pl.Series, form: str) -> pl.Series | None:
+    moments = computed(
+        cells, lambda text: text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    )
+    has_short_year = (moments.to_physical() < _YEAR_1000).any()  # to Polars, 25 is the year 25
+    return None if has_short_year or moments.count() < cells.count() else moments
 
 
 def days_if_possible(moments: pl.Series) -> pl.Series:

@@ -11,11 +11,10 @@ import polars as pl
 
 from orebody.data.cells.dates import (
     date_parts,
-    iso_dates,
     may_be_date,
     parse_dates,
-    spelled_out,
     times_of_day,
+    usual_dates,
 )
 from orebody.data.cells.numbers import (
     are_numbers,
@@ -24,6 +23,7 @@ from orebody.data.cells.numbers import (
     plain_decimals,
     plain_integers,
 )
+from orebody.data.cells.serials import spelled_out
 from orebody.data.cells.text import without_missing
 from orebody.data.codes.distinct import by_distinct
 from orebody.data.frames import listed
@@ -184,9 +184,9 @@ class TypeReader:
             'decimals or thousands. Name the decimal mark with decimal (--decimal): "." or ",".'
         )
 
-    def _dates(self, cells: pl.Series, required: bool) -> "_Parsed":
-        if (iso := iso_dates(cells)) is not None:
-            return _Parsed("dates", cells.clear(), lambda: iso, "")
+    def _dates(self, cells: pl.Series, _required: bool) -> "_Parsed":
+        if (usual := usual_dates(cells, self.day_first)) is not None:
+            return _Parsed("dates", cells.clear(), lambda: usual, "")
         parts = date_parts(cells)
         has_order = self.day_first is not None or not parts["open"].any()
         orders = [bool(self.day_first)] if has_order else [True, False]

@@ -8,10 +8,15 @@ import polars as pl
 from orebody.data.codes.items import as_gaps, as_items
 from orebody.data.codes.ranking import Codes, ranked
 from orebody.data.frames import as_polars, is_pandas, listed
+from orebody.data.identifiers import is_identifier
 from orebody.runtime.errors import InputError
 
 _TRUE = ["true", "t", "yes", "y", "1", "1.0"]
 _FALSE = ["false", "f", "no", "n", "0", "0.0", ""]
+_LEAST_IDS = 12
+_ADVICE = (
+    "If it identifies the baskets, name it as basket (--basket); if not, exclude it (--exclude)."
+)
 
 
 class Marks(NamedTuple):
@@ -35,7 +40,8 @@ def flag_marks(table: Any, left_out: list[str]) -> Marks:
     if isinstance(table, np.ndarray):
         if table.ndim != 2 or table.dtype.kind not in "biuf":
             raise InputError("An array of flags must have two dimensions, and hold numbers.")
-        rows, columns = (index.astype(np.uint32) for index in np.nonzero(table > 0))
+        true = np.flatnonzero(table > 0)
+        rows, columns = (index.astype(np.uint32) for index in np.divmod(true, table.shape[1]))
         return Marks(rows, columns, pl.int_range(table.shape[1], eager=True), len(table))
     if is_pandas(table):
         cells = [(name, values) for name, values in table.items() if str(name) not in left_out]
@@ -69,6 +75,8 @@ def attribute_marks(frame: pl.DataFrame) -> Marks:
 
 
 def _true_pandas_rows(values: Any) -> Codes:
+    if values.dtype == np.bool_:
+        return np.flatnonzero(values.to_numpy()).astype(np.uint32)
     if hasattr(values, "sparse") and not values.sparse.fill_value > 0:
         stored = values.array.sp_index.to_int_index().indices
         return stored[_true_rows(pl.Series(str(values.name), values.sparse.sp_values))]
@@ -77,6 +85,10 @@ def _true_pandas_rows(values: Any) -> Codes:
 
 def _true_rows(values: pl.Series) -> Codes:
     if values.dtype.is_numeric():
+        if _numbers_the_rows(values):
+            raise InputError(
+                f'Column "{values.name}" has a different number in each row. {_ADVICE}'
+            )
         values = as_gaps(values) > 0
     elif values.dtype != pl.Boolean:
         text = as_items(values).cast(pl.String)
@@ -85,8 +97,14 @@ def _true_rows(values: pl.Series) -> Codes:
         if others.len():
             raise InputError(
                 f'Column "{values.name}" has {listed(others.head(1000), most=3)}, but flags are '
-                "true/false, yes/no or counts. If it identifies the baskets, name it as basket "
-                "(--basket); if not, exclude it (--exclude)."
+                f"true/false, yes/no or counts. {_ADVICE}"
             )
         values = words.is_in(_TRUE)
     return values.fill_null(False).arg_true().to_numpy()
+
+
+def _numbers_the_rows(values: pl.Series) -> bool:
+    """Whether a column holds ids, which as counts would put its name in every basket."""
+    if values.len() < _LEAST_IDS or values.head(_LEAST_IDS).n_unique() < _LEAST_IDS:
+        return False
+    return is_identifier(values) or bool((values.diff() == 1).all())

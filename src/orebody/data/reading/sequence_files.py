@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from orebody.data.cells.numbers import plain_integers
-from orebody.data.codes.items import ranked
+from orebody.data.codes.ranking import ranked
 from orebody.data.codes.sequence_lists import Listing, listing_of_strings
 from orebody.data.frames import listed
 from orebody.data.reading.basket_lines import read_lines

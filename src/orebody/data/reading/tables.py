@@ -7,9 +7,9 @@ from typing import NamedTuple, Unpack
 
 import polars as pl
 
-from orebody.data.cells.dates import are_compact_dates, are_serial_dates
 from orebody.data.cells.inference import Role, TypeReader
 from orebody.data.cells.numbers import whole_if_possible
+from orebody.data.cells.serials import are_compact_dates, are_serial_dates
 from orebody.data.cells.text import join_spellings, warn_of_spellings
 from orebody.data.codes.distinct import is_coded, is_text
 from orebody.data.frames import find_column, find_columns, one_or_many
@@ -119,11 +119,12 @@ class _Table:
     ) -> pl.DataFrame:
         """All columns or those in `names`, read for their roles unless `types` says otherwise."""
         frame = self.raw.frame
-        role_of = {find_column(frame.columns, name): role for name, role in roles.items()}
+        columns = frame.columns
+        role_of = {find_column(columns, name): role for name, role in roles.items()}
         for name, column_type in (self._options.get("types") or {}).items():
             with suppress(InputError):  # a column that this job has not loaded
-                role_of[find_column(frame.columns, name)] = column_type
-        wanted = [(name, role_of.get(name, others)) for name in names or frame.columns]
+                role_of[find_column(columns, name)] = column_type
+        wanted = [(name, role_of.get(name, others)) for name in names or columns]
         for name, role in wanted:
             if (name, role) not in self._converted:
                 self._converted[name, role] = self._typed(frame[name], role)

@@ -101,10 +101,6 @@ def _as_clock_time(values: pl.Series) -> pl.Series:
 def _kind(values: pl.Series) -> str:
     if values.dtype.is_numeric():
         return "numbers"
-    return (
-        "dates"
-        if values.dtype.is_temporal()
-        else "text"
-        if values.dtype == pl.String
-        else (f"values of type {values.dtype}")
-    )
+    if values.dtype.is_temporal():
+        return "dates"
+    return "text" if values.dtype == pl.String else f"values of type {values.dtype}"
