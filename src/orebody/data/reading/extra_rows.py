@@ -25,6 +25,8 @@ _FOOTNOTE = re.compile(
 _LAST_ROWS = 5
 _FIRST_CELLS = 20_000
 _ROWS_BELOW_UNITS = 10
+_MOST_TOTALS = 2 / 3
+"""With a larger share of such rows, the totals are the data."""
 _ROUNDING = 1e-3
 
 
@@ -44,10 +46,10 @@ def data_rows(frame: pl.DataFrame, where: str | None) -> pl.DataFrame:
     is_asked_for = any(re.search(_LABEL, text) for text in re.findall("'([^']*)'", where or ""))
     if _mentions_totals(frame) and not is_asked_for:
         frame = _without_totals(frame)
+    if frame.height == n_filled:
+        return frame
     # The words of the rows that were left out must leave a categorical's dictionary too.
-    return (
-        frame if frame.height == n_filled else frame.cast({pl.selectors.categorical(): pl.String})
-    )
+    return frame.cast({pl.selectors.categorical(): pl.String})
 
 
 def needs_all_columns(some: pl.DataFrame) -> bool:
@@ -139,6 +141,8 @@ def _totals(frame: pl.DataFrame) -> Mask:
     """The rows that say they are totals, where sums or empty cells bear that out."""
     labelled, bare = _labelled(frame, _LABEL), _labelled(frame, _BARE_LABEL)
     gapped, last, summed = np.zeros((3, frame.height), np.bool_)
+    if labelled.mean() > _MOST_TOTALS:
+        return summed
     last[-1] = labelled[-1]
     for values in frame:
         gaps = is_blank(values).to_numpy()
@@ -149,9 +153,11 @@ def _totals(frame: pl.DataFrame) -> Mask:
     for numbers in chain.from_iterable(map(_as_numbers, frame)):
         for rows in sets:
             summed |= rows & _adds_up(numbers.to_numpy(), rows)
-    if bare.sum() > 1 and gapped[bare].all():  # such as averages below each group
+    # Totals that are no sums, such as averages, need a plain label and a gap.
+    if bare.sum() > 1 and gapped[bare].all():
         return summed | bare
-    return summed | gapped & (_labelled(frame, _SUBTOTAL) | (bare & last & (frame.height > 2)))
+    is_plain = _labelled(frame, _SUBTOTAL) | (bare & last & (frame.height > 2))
+    return summed | (is_plain & gapped)
 
 
 def _labelled(frame: pl.DataFrame, pattern: str) -> Mask:

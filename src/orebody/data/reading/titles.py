@@ -21,6 +21,8 @@ _TITLE_WORD = re.compile(
 
 
 class Title(NamedTuple):
+    """What stands above the baskets."""
+
     n_lines: int
     """How many of the first lines are clearly a title."""
     doubt: str = ""
