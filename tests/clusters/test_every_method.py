@@ -164,10 +164,11 @@ def test_a_value_too_large_to_measure_is_refused_by_column(value):
         ob.KMeans(2).fit({"a": [1.0, 2, 3], "b": [1.0, np.nan, value]})
 
 
-def test_a_text_column_too_wide_for_memory_is_refused_by_name():
+@pytest.mark.parametrize("model", [ob.KMeans(50_000), ob.KMedoids(2)], ids=repr)
+def test_a_text_column_too_wide_for_memory_is_refused_by_name(model):
     frame = pl.select(code=pl.int_range(500_000).cast(pl.String))
     with pytest.raises(ob.InputError, match=r'GB.*"code" takes an axis for each of its 500,000'):
-        ob.KMeans(2).fit(frame)
+        model.fit(frame)
 
 
 def test_a_fit_that_fails_leaves_no_half_of_a_model():

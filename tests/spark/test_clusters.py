@@ -9,9 +9,9 @@ from sklearn.metrics import adjusted_rand_score
 pytest.importorskip("pyspark")
 
 import orebody as ob
+from orebody.spark.clusters import fit_chains
 from orebody.spark.fitting import fit_clusters
 from orebody.spark.lines import Layout
-from orebody.spark.mixtures import fit_chains
 from orebody.spark.predicting import score_rows
 from orebody.spark.sequences import Reading
 from tests.spark.in_process import cut_up, sent

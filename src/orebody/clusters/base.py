@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from orebody.clusters.geometry.space import refuse_huge_values
+from orebody.clusters.geometry.space import check_values
 from orebody.clusters.profiles.of_rows import profile_rows
 from orebody.clusters.profiles.profile import Profile
 from orebody.data.table import Table
@@ -149,17 +149,26 @@ class TableClusterer(Clusterer):
         """Start a fit, and return the encoded rows. They may be the caller's own array."""
         self._start_fit()
         table, matrix = Table.fit(X)
-        refuse_huge_values(table, matrix)
+        check_values(table, matrix, self.n_jobs)
         self._adopt(table)
         self._training_checksum = _checksum(matrix) if self._predict_may_differ else None
         return matrix
 
+    def _start_fit_with(self, table: Table) -> None:
+        """Start a fit to rows whose columns were learned elsewhere."""
+        self._start_fit()
+        self._adopt(table)
+        self._training_checksum = None
+
     def _encode(self, X: Any) -> Array:
         """Encode new rows as the training rows were."""
+        return self._encode_and_check(X)[0]
+
+    def _encode_and_check(self, X: Any) -> tuple[Array, bool]:
+        """The encoded rows, and whether any value of theirs may be missing."""
         check_is_fitted(self)
         matrix = self.table_.encode(X, model=type(self).__name__)
-        refuse_huge_values(self.table_, matrix)
-        return matrix
+        return matrix, check_values(self.table_, matrix, self.n_jobs)
 
     def _profile_of(self, X: Any) -> Profile:
         matrix, labels = self._encode(X), self.clusters_of(X)

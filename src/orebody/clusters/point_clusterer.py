@@ -43,16 +43,17 @@ class PointClusterer(TableClusterer):
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the clusters in the rows of an array or a frame. `y` is ignored."""
-        points = self._learn_space(self._learn_columns(X))
+        matrix = self._learn_columns(X)
         with Pool("Clustering", self.n_jobs) as pool:
-            self._cluster(points, pool)
+            packed = self._learn_space(matrix, None, pool)
+            self._cluster(self.space_.unpack(packed), pool)
         return self
 
     def predict(self, X: Any) -> Array:
         """The cluster of each row."""
-        points = self._points(X)
         with Pool("Assigning rows", self.n_jobs) as pool:
-            return self._assign(points, pool)
+            packed = self._pack(X, pool)
+            return self._assign(self.space_.unpack(packed), pool)
 
     def _cluster(self, points: Array, pool: Pool) -> None:
         """Do the work of `fit`, and end with `_finish_fit`."""
@@ -61,16 +62,18 @@ class PointClusterer(TableClusterer):
     def _assign(self, points: Array, pool: Pool) -> Array:
         return nearest_centres(self.space_.metric, points, self._centres, pool)[0]
 
-    def _learn_space(self, matrix: Array, weights: Array | None = None) -> Array:
+    def _learn_space(self, matrix: Array, weights: Array | None, pool: Pool) -> Array:
+        """Learn `space_`, and return the rows as packed points."""
         check_choice("metric", self.metric, METRICS)
         if not isinstance(self.scale, bool | np.bool_):
             raise InputError(f"scale must be True or False, not {self.scale!r}.")
-        self.space_, points = Space.fit(self.table_, matrix, self.metric, self.scale, weights)
-        return points
+        self.space_ = Space.fit(self.table_, matrix, self.metric, self.scale, weights)
+        has_gaps = any(column.has_missing for column in self.table_.columns)
+        return self.space_.pack(matrix, pool, has_gaps=has_gaps)
 
-    def _points(self, X: Any) -> Array:
-        matrix = self._encode(X)
-        return self.space_.points(matrix)
+    def _pack(self, X: Any, pool: Pool) -> Array:
+        matrix, has_gaps = self._encode_and_check(X)
+        return self.space_.pack(matrix, pool, has_gaps=has_gaps)
 
     def _store(self, state: State) -> None:
         super()._store(state)
@@ -104,26 +107,19 @@ def sample_rows(n_rows: int, size: int, seed: int) -> Array:
 
 
 def choose_count(
-    metric: int,
-    points: Array,
-    max_clusters: object,
-    group: Callable[[Array, int], Array],
-    seed: int,
-    pool: Pool,
+    metric: int, sample: Array, max_clusters: object, group: Callable[[int], Array], pool: Pool
 ) -> tuple[int, pl.DataFrame]:
     """The number of clusters with the best silhouette on a sample, and the score of each.
 
-    `group(rows, count)` labels the sampled rows with that many clusters.
+    `group(count)` labels the sample with that many clusters.
     """
     most = whole_number("max_clusters", max_clusters, least=2)
-    rows = sample_rows(len(points), SILHOUETTE_ROWS, seed)
-    sample = points[rows]
-    counts = range(2, min(count_distinct(sample, most), len(rows) - 1) + 1)
-    groupings = pool.map(lambda count: group(rows, count), counts)
+    counts = range(2, min(count_distinct(sample, most), len(sample) - 1) + 1)
+    groupings = pool.map(group, counts)
     scores = silhouettes(metric, sample, groupings, pool) if counts else np.empty(0)
     table = pl.DataFrame({"n_clusters": np.array(counts, np.int64), "silhouette": scores})
     if not counts:  # too few different rows to compare anything
-        return count_distinct(points, 2), table
+        return count_distinct(sample, 2), table
     best = counts[int(scores.argmax())]
     notes.info(
         f"Chose {best} clusters, which have the best silhouette ({scores.max():.2f}) of "

@@ -9,15 +9,14 @@ from sklearn.base import BaseEstimator
 
 from orebody.clusters import DBSCAN, HDBSCAN, KMeans, Mixture, SequenceClustering
 from orebody.clusters.base import Clusterer, random_seed
-from orebody.clusters.geometry.space import refuse_huge_values
+from orebody.clusters.geometry.space import check_values
 from orebody.clusters.mixtures.family import FEW_VALUES
 from orebody.data.durations import Length
 from orebody.data.frames import find_column, find_columns
 from orebody.runtime.errors import InputError, notes, warn
 from orebody.runtime.limits import whole_number
+from orebody.spark.clusters import fit_chains, fit_table
 from orebody.spark.frames import Rows, columns_of, rows_of
-from orebody.spark.kmeans import fit_kmeans
-from orebody.spark.mixtures import fit_chains, fit_mixture
 from orebody.spark.sequences import Reading
 from orebody.spark.shards import unsupported
 from orebody.spark.survey import draw_sample, encoded, take_survey
@@ -99,7 +98,7 @@ def fit_clusters(model: Any, rows: Rows, sample_size: int) -> None:
     """Fit any clustering of a table's rows."""
     survey = take_survey(rows, FEW_VALUES)
     bounds = [(one.low, one.high) if one.n_known else (0, 0) for one in survey.columns]
-    refuse_huge_values(survey.table, np.array(bounds, float).T)
+    check_values(survey.table, np.array(bounds, float).T)
     seed = random_seed(getattr(model, "random_state", 0))
     sample = draw_sample(rows, survey.n_rows, sample_size, seed)
     share = f"{len(sample):,} of the {survey.n_rows:,} rows"
@@ -108,11 +107,7 @@ def fit_clusters(model: Any, rows: Rows, sample_size: int) -> None:
         model.fit(sample)
     elif isinstance(model, KMeans | Mixture):
         notes.info(f"Took a sample of {share}, for a start and for labels_.")
-        model._start_fit()
-        model._adopt(survey.table)
-        model._training_checksum = None
-        refine: Any = fit_kmeans if isinstance(model, KMeans) else fit_mixture
-        refine(model, rows, survey, encoded(survey.table, sample))
+        fit_table(model, rows, survey, encoded(survey.table, sample))
     else:
         model.fit(sample)
         warn(

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -26,6 +27,34 @@ def test_equals_scikit_learn_from_the_same_start(points, k, max_iter, tol):
 def test_equals_scikit_learn_over_several_tasks():
     points, _ = blobs(40_000, 5, 12, deviation=3)
     assert_same_as_scikit_learn(points, points[:18], max_iter=25, tol=0)
+
+
+@given(scattered(60), st.sampled_from([2, 7, 20]), st.integers(3, 30))
+def test_text_counts_as_an_axis_for_each_value(numbers, k, n_levels):
+    random = np.random.default_rng(n_levels)
+    frame, axes = pl.DataFrame(numbers / 5), [numbers / 5]
+    for name in ("shop", "town"):
+        codes = np.append(random.integers(n_levels, size=len(numbers) - 3), [0, 1, 2]) + 100
+        is_known = np.append(random.random(len(codes) - 3) < 0.8, [True] * 3)
+        text = pl.Series(name, codes.astype(str)).set(pl.Series(~is_known), None)
+        frame = frame.hstack([text])
+        flags = (codes[:, None] == np.unique(codes[is_known])) / np.sqrt(2)
+        axes.append(np.where(is_known[:, None], flags, flags[is_known].mean(axis=0)))
+    points = np.hstack(axes)
+    ours = ob.KMeans(init=frame[:k], tol=0.01).fit(frame)
+    theirs = cluster.KMeans(k, init=points[:k], tol=0.01).fit(points)
+    np.testing.assert_array_equal(ours.predict(frame), theirs.labels_)
+    np.testing.assert_allclose(ours.transform(frame), theirs.transform(points), atol=1e-6)
+    assert ours.inertia_ == pytest.approx(theirs.inertia_) == -ours.score(frame)
+    assert ours.n_iter_ == theirs.n_iter_
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_sample_of_a_large_table_keeps_a_tiny_group(seed):
+    groups = np.append(np.arange(60_000) % 4, [4] * 3)
+    centres = np.array([[900, 0], [-900, 0], [0, 900], [0, -900], [0, 0]])
+    points = np.random.default_rng(seed).normal(centres[groups])
+    assert same_groups(ob.KMeans(5, random_state=seed).fit_predict(points), groups)
 
 
 def test_equals_scikit_learn_with_weights():

@@ -3,19 +3,21 @@
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from orebody.clusters.base import count_or_auto, is_auto, number_by_size, random_seed
-from orebody.clusters.centres.lloyd import Solution, mean_variance, nearest_means, run_lloyd
-from orebody.clusters.geometry.distances import (
-    EUCLIDEAN,
-    SQEUCLIDEAN,
-    distance_matrix,
-    nearest_centres,
-    to_blocks,
+from orebody.clusters.centres.lloyd import Points, Search, Solution, mean_variance, run_lloyd
+from orebody.clusters.centres.nearest_means import nearest_means, squared_distances
+from orebody.clusters.geometry.distances import EUCLIDEAN, SQEUCLIDEAN
+from orebody.clusters.geometry.seeding import Seeds
+from orebody.clusters.point_clusterer import (
+    SILHOUETTE_ROWS,
+    PointClusterer,
+    choose_count,
+    fixed_count,
+    sample_rows,
 )
-from orebody.clusters.geometry.seeding import spread_out_rows
-from orebody.clusters.point_clusterer import PointClusterer, choose_count, fixed_count
 from orebody.data.weights import read_frequencies
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, check_choice, counted
@@ -23,7 +25,9 @@ from orebody.runtime.limits import number_between, whole_number
 from orebody.runtime.pool import Pool
 from orebody.runtime.state import State
 
-_ROWS_FOR_RESTARTS = 500_000
+_SAMPLE_ROWS, _SAMPLE_ROWS_A_CLUSTER = 3_000, 100
+_ROWS_FOR_RESTARTS = 100_000
+_COPIES_OF_CENTRES = 32
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PointClusterer):
@@ -36,8 +40,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PointClusterer):
     init : "k-means++", "random", or rows like those of X
         The starting centres. Given rows keep their order as the clusters' numbers.
     n_init : int or "auto"
-        Restarts, of which the one with the least inertia is kept. "auto" is 10 up to 50,000 rows,
-        and falls to 2 at 250,000. Given centres are run once.
+        Restarts, of which the one with the least inertia is kept. "auto" makes up to 10
+        on a weighted sample, and fits the best to all the rows. Given centres are run once.
     max_iter : int
         The most rounds of one run.
     tol : float
@@ -94,88 +98,114 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PointClusterer):
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Find the clusters. A weight is how many times its row occurs; `y` is ignored."""
-        if sample_weight is None:
-            return super().fit(X)
         matrix = self._learn_columns(X)
-        weights = read_frequencies(sample_weight, len(matrix))
-        present = weights > 0
-        points = self._learn_space(matrix[present], weights[present])
         with Pool("Clustering", self.n_jobs) as pool:
-            self._cluster(points, pool, weights[present])
+            if sample_weight is None:
+                packed = self._learn_space(matrix, None, pool)
+                self._fit_points(Points.unweighted(packed, self.space_.packing), pool)
+                return self
+            weights = read_frequencies(sample_weight, len(matrix))
+            present = weights > 0
+            packed = self._learn_space(matrix[present], weights[present], pool)
+            self._fit_points(Points(packed, weights[present], self.space_.packing), pool)
             if not present.all():
-                self.labels_ = self._assign(self.space_.points(matrix), pool)
+                self.labels_ = self._assign(self.space_.pack(matrix, pool), pool)
         return self
+
+    def predict(self, X: Any) -> Array:
+        """The cluster of each row."""
+        with Pool("Assigning rows", self.n_jobs) as pool:
+            return self._assign(self._pack(X, pool), pool)
 
     def transform(self, X: Any) -> Array:
         """The distance from each row to each centre, after any scaling."""
-        return distance_matrix(EUCLIDEAN, self._points(X), self._centres)
+        with Pool("Measuring", self.n_jobs) as pool:
+            packed = self._pack(X, pool)
+            squares = squared_distances(packed, self._centres, self.space_.packing, pool)
+        return np.sqrt(squares, out=squares)
 
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """The inertia of these rows, negated so that more is better."""
-        points = self._points(X)
         with Pool("Scoring", self.n_jobs) as pool:
-            _, errors = nearest_centres(SQEUCLIDEAN, points, self._centres, pool)
-        return -float((errors * read_frequencies(sample_weight, len(points))).sum())
+            packed = self._pack(X, pool)
+            weights = read_frequencies(sample_weight, len(packed))
+            search = Search(Points(packed, weights, self.space_.packing), self._centres, pool)
+            search.assign()
+            return -search.inertia()
 
-    def _cluster(self, points: Array, pool: Pool, weights: Array | None = None) -> None:
-        row_weights = np.ones(len(points)) if weights is None else weights
+    def _assign(self, points: Array, pool: Pool) -> Array:
+        """Unlike the other methods, k-means never unpacks its points."""
+        return nearest_means(points, self._centres, self.space_.packing, pool)
+
+    def _fit_points(self, points: Points, pool: Pool) -> None:
         seed, scores = random_seed(self.random_state), None
-
-        def group(rows: Array, count: int) -> Array:
-            with Pool("Comparing", self.n_jobs) as inner:
-                return self._best_run(points[rows], row_weights[rows], count, seed, inner).labels
-
         if isinstance(self.init, str):
             check_choice("init", self.init, ("k-means++", "random"))
-            count = fixed_count(self.n_clusters, points)
+            count = fixed_count(self.n_clusters, points.packed)
             if count is None:
-                count, scores = choose_count(
-                    EUCLIDEAN, points, self.max_clusters, group, seed, pool
-                )
-            best = _largest_first(
-                self._best_run(points, row_weights, count, seed, pool), points, pool
-            )
+                count, scores = self._choose_count(points, seed, pool)
+            best = _largest_first(self._search(points, count, seed, pool), points, pool)
         else:
-            start = self._given_centres(points)
-            best = run_lloyd(points, row_weights, start, *self._limits(points, row_weights), pool)
+            start = self._given_centres(points, pool)
+            best = run_lloyd(points, start, *self._limits(points, pool), pool)
         self._centres, self.inertia_, self.n_iter_ = best.centres, best.inertia, best.n_rounds
         self._finish_fit(best.labels, len(best.centres), scores)
 
-    def _assign(self, points: Array, pool: Pool) -> Array:
-        return nearest_means(points, self._centres, pool)
+    def _choose_count(self, points: Points, seed: int, pool: Pool) -> tuple[int, pl.DataFrame]:
+        sample = points.take(sample_rows(len(points.packed), SILHOUETTE_ROWS, seed))
+        limits = self._limits(sample, pool)
+
+        def group(count: int) -> Array:
+            with Pool("Comparing", self.n_jobs) as inner:
+                return self._best_run(sample, count, limits, seed, inner).labels
+
+        unpacked = self.space_.unpack(sample.packed)
+        return choose_count(EUCLIDEAN, unpacked, self.max_clusters, group, pool)
+
+    def _search(self, points: Points, count: int, seed: int, pool: Pool) -> Solution:
+        """The best run. Left to choose, it compares the starts of a large table on a sample."""
+        self.space_.require_room(count, "centre", _COPIES_OF_CENTRES)
+        size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_CLUSTER * count)
+        if len(points.packed) <= 2 * size or not is_auto(self.n_init):
+            return self._best_run(points, count, self._limits(points, pool), seed, pool)
+        sample = _weighted_sample(points, size, count, seed, pool)
+        limits = self._limits(sample, pool)
+        start = self._best_run(sample, count, limits, seed, pool).centres
+        return run_lloyd(points, start, *limits, pool)
 
     def _best_run(
-        self, points: Array, weights: Array, count: int, seed: int, pool: Pool
+        self, points: Points, count: int, limits: tuple[int, float], seed: int, pool: Pool
     ) -> Solution:
+        n_points, seeds = len(points.packed), _seeds_of(points)
         n_runs = count_or_auto("n_init", self.n_init)
-        n_runs = n_runs or min(max(_ROWS_FOR_RESTARTS // len(points), 2), 10)
-        limits, blocks = self._limits(points, weights), to_blocks(points)
+        n_runs = n_runs or min(max(_ROWS_FOR_RESTARTS // n_points, 2), 10)
 
         def start(run: int) -> Array:
             random = np.random.default_rng([seed, run])
             if self.init == "random":
-                return points[random.choice(len(points), count, False, weights / weights.sum())]
-            rows = spread_out_rows(SQEUCLIDEAN, points, blocks, weights, count, random, pool.stop)
-            return points[rows]
+                chances = points.weights / points.weights.sum()
+                return points.coordinates(random.choice(n_points, count, False, chances))
+            return points.coordinates(seeds.spread_out(count, random, pool.stop))
 
         def whole_run(run: int) -> Solution:
             with Pool("Restarting", self.n_jobs) as inner:
-                return run_lloyd(points, weights, start(run), *limits, inner)
+                return run_lloyd(points, start(run), *limits, inner)
 
         if n_runs == 1:  # then the threads share the rows instead of the runs
-            return run_lloyd(points, weights, pool.run(start, 0), *limits, pool)
-        return min(pool.map(whole_run, range(n_runs)), key=lambda solution: solution.inertia)
+            return run_lloyd(points, pool.run(start, 0), *limits, pool)
+        solutions = pool.map(whole_run, range(n_runs), points.packed.size * count)
+        return min(solutions, key=lambda solution: solution.inertia)
 
-    def _limits(self, points: Array, weights: Array) -> tuple[int, float]:
+    def _limits(self, points: Points, pool: Pool) -> tuple[int, float]:
         """The most rounds, and the total squared move of the centres that ends a run."""
         tolerance = number_between("tol", self.tol, 0)
         if tolerance:
-            tolerance *= mean_variance(points, weights)
+            tolerance *= mean_variance(points, pool)
         return whole_number("max_iter", self.max_iter), tolerance
 
-    def _given_centres(self, points: Array) -> Array:
+    def _given_centres(self, points: Points, pool: Pool) -> Array:
         try:
-            centres = self.space_.points(self.table_.encode(self.init)).copy()
+            centres = self.space_.unpack(self.space_.pack(self.table_.encode(self.init), pool))
         except InputError as error:
             raise InputError(f"init must be rows like those of X. {error}") from error
         if not (is_auto(self.n_clusters) or self.n_clusters == len(centres)):
@@ -184,7 +214,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PointClusterer):
             )
         if not np.isfinite(centres).all():
             raise InputError("init must not hold an infinite value.")
-        fixed_count(len(centres), points)
+        fixed_count(len(centres), points.packed)
         return centres
 
     def _store(self, state: State) -> None:
@@ -198,10 +228,35 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PointClusterer):
         self.inertia_, self.n_iter_ = float(state.fields["inertia"]), int(state.fields["n_iter"])
 
 
-def _largest_first(solution: Solution, points: Array, pool: Pool) -> Solution:
+def _seeds_of(points: Points) -> Seeds:
+    return Seeds.of(SQEUCLIDEAN, points.packed, points.weights, points.packing.n_categories)
+
+
+def _weighted_sample(points: Points, size: int, count: int, seed: int, pool: Pool) -> Points:
+    """About `size` points on which any centres have about the inertia that they have on all.
+
+    A plain sample could miss a small, far group. So a point is likelier to be drawn, and then
+    weighs less, if it is far from some rough centres or shares one with few (Feldman and
+    Langberg, 2011).
+    """
+    random, n_points = np.random.default_rng(seed), len(points.packed)
+    plain = points.take(sample_rows(n_points, size, seed))
+    rough = plain.coordinates(pool.run(_seeds_of(plain).spread_out, count, random, pool.stop))
+    search = Search(points, rough, pool)
+    search.assign()
+    errors = search.errors() * points.weights
+    in_cluster = points.weights / search.totals.weights[search.labels]
+    importance = errors / (errors.sum() or 1) + in_cluster / count + 1 / n_points
+    chances = np.minimum(importance * (size / 3), 1)
+    rows = np.flatnonzero(random.random(n_points) < chances)
+    sample = points.take(rows)
+    return sample._replace(weights=sample.weights / chances[rows])
+
+
+def _largest_first(solution: Solution, points: Points, pool: Pool) -> Solution:
     """Number the clusters by size. A point between two centres goes where `predict` sends it."""
     labels, order = number_by_size(solution.labels, len(solution.centres))
     centres = solution.centres[order]
-    predicted = nearest_means(points, centres, pool)
+    predicted = nearest_means(points.packed, centres, points.packing, pool)
     leaves_none_empty = np.bincount(predicted, minlength=len(centres)).all()
     return solution._replace(centres=centres, labels=predicted if leaves_none_empty else labels)

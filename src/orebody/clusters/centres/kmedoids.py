@@ -8,8 +8,8 @@ import polars as pl
 
 from orebody.clusters.base import count_or_auto, number_by_size, random_seed
 from orebody.clusters.centres.pam import Candidates, Medoids, candidates_from, faster_pam, pam
-from orebody.clusters.geometry.distances import distance_matrix, nearest_centres, to_blocks
-from orebody.clusters.geometry.seeding import spread_out_rows
+from orebody.clusters.geometry.distances import nearest_centres
+from orebody.clusters.geometry.seeding import Seeds
 from orebody.clusters.point_clusterer import (
     PointClusterer,
     choose_count,
@@ -112,12 +112,13 @@ class KMedoids(PointClusterer):
         metric, sample = self.space_.metric, points[sample_rows(len(points), _COMPARED_ROWS, seed)]
         candidates = candidates_from(metric, sample, pool)
 
-        def group(_rows: Array, count: int) -> Array:
+        def group(count: int) -> Array:
             runs = (self._run(candidates, count, [seed, run], pool) for run in range(_LEAST_RUNS))
             medoids = min(runs, key=lambda found: found.cost).rows
-            return distance_matrix(metric, sample, sample[medoids]).argmin(axis=1)
+            with Pool("Comparing", self.n_jobs) as inner:
+                return nearest_centres(metric, sample, sample[medoids], inner)[0]
 
-        return choose_count(metric, sample, self.max_clusters, group, seed, pool)
+        return choose_count(metric, sample, self.max_clusters, group, pool)
 
     def _best_run(self, candidates: Candidates, count: int, seed: int, pool: Pool) -> Medoids:
         n_rows, max_iter = len(candidates.points), whole_number("max_iter", self.max_iter)
@@ -129,7 +130,8 @@ class KMedoids(PointClusterer):
         return min(pool.map(lambda run: run(), runs), key=lambda found: found.cost)
 
     def _run(self, candidates: Candidates, count: int, seed: list[int], pool: Pool) -> Medoids:
-        start = self._spread_out(candidates.points, candidates.blocks, count, seed, pool)
+        seeds = Seeds.of(candidates.metric, candidates.points)
+        start = seeds.spread_out(count, np.random.default_rng(seed), pool.stop)
         return faster_pam(candidates, start, whole_number("max_iter", self.max_iter), pool.stop)
 
     def _clara(self, points: Array, count: int, seed: int, pool: Pool) -> Medoids:
@@ -137,7 +139,8 @@ class KMedoids(PointClusterer):
         metric, max_iter = self.space_.metric, whole_number("max_iter", self.max_iter)
         size = min(max(_CLARA_ROWS, _CLARA_ROWS_PER_CLUSTER * count), len(points))
         notes.info(f"Choosing medoids from {_CLARA_SAMPLES} samples of {counted(size, 'row')}.")
-        start = pool.run(self._spread_out, points, to_blocks(points), count, [seed], pool)
+        random = np.random.default_rng([seed])
+        start = pool.run(Seeds.of(metric, points).spread_out, count, random, pool.stop)
         best = Medoids(start, np.inf, 0)
         for number in range(_CLARA_SAMPLES):
             rows = np.union1d(best.rows, sample_rows(len(points), size, seed + number))
@@ -150,13 +153,6 @@ class KMedoids(PointClusterer):
             if cost < best.cost:
                 best = Medoids(rows[found.rows], cost, found.n_passes)
         return best
-
-    def _spread_out(
-        self, points: Array, blocks: Array, count: int, seed: list[int], pool: Pool
-    ) -> Array:
-        metric, random = self.space_.metric, np.random.default_rng(seed)
-        weights = np.ones(len(points))
-        return spread_out_rows(metric, points, blocks, weights, count, random, pool.stop)
 
     def _adopt_medoids(
         self, points: Array, best: Medoids, scores: pl.DataFrame | None, pool: Pool

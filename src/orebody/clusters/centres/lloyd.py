@@ -9,19 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orebody.clusters.centres.nearest_means import Means, rank_means
 from orebody.clusters.geometry.distances import gather_blocks, spans
-from orebody.clusters.geometry.lanes import (
-    WIDTH,
-    Lanes,
-    add_square,
-    choose,
-    greater,
-    lesser,
-    load,
-    spread,
-    square_root,
-    store,
-)
+from orebody.clusters.geometry.lanes import WIDTH, lane_value, square_root
+from orebody.clusters.geometry.packing import Packing
 from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import prefetch, stopped
@@ -29,6 +20,22 @@ from orebody.runtime.pool import Pool
 
 _BATCH = 256 * WIDTH
 _UNASSIGNED = -1
+
+
+class Points(NamedTuple):
+    packed: Array
+    weights: Array
+    packing: Packing
+
+    @classmethod
+    def unweighted(cls, packed: Array, packing: Packing) -> "Points":
+        return cls(packed, np.ones(len(packed)), packing)
+
+    def take(self, rows: Array) -> "Points":
+        return Points(self.packed.take(rows, axis=0), self.weights[rows], self.packing)
+
+    def coordinates(self, rows: Array | list[int]) -> Array:
+        return self.packing.unpack(self.packed[rows])
 
 
 class Solution(NamedTuple):
@@ -40,7 +47,7 @@ class Solution(NamedTuple):
 
 
 class _Members(NamedTuple):
-    points: Array
+    packed: Array
     weights: Array
     labels: Array
     margins: Array
@@ -53,18 +60,19 @@ class Tally(NamedTuple):
     """The totals of each cluster, or the change in them."""
 
     sums: Array
+    """Of the plain coordinates."""
+    code_weights: Array
     weights: Array
     counts: Array
 
 
 def run_lloyd(
-    points: Array, weights: Array, start: Array, max_iter: int, tolerance: float, pool: Pool
+    points: Points, start: Array, max_iter: int, tolerance: float, pool: Pool
 ) -> Solution:
     """One run of k-means from the given centres."""
-    search = Search(points, weights, start, pool)
+    search = Search(points, start, pool)
     n_rounds = settle(search, max_iter, tolerance)
-    inertia = float(np.einsum("i,i", search.errors(), weights))
-    return Solution(search.centres, search.members.labels, inertia, n_rounds)
+    return Solution(search.centres, search.labels, search.inertia(), n_rounds)
 
 
 def settle(search: "Search", max_iter: int, tolerance: float) -> int:
@@ -81,50 +89,45 @@ def settle(search: "Search", max_iter: int, tolerance: float) -> int:
         if not (filled := search.fill_empty_clusters()):
             break
         centres = search.centres.copy()
-        centres[list(filled)] = search.members.points[list(filled.values())]
+        centres[list(filled)] = search.points.coordinates(list(filled.values()))
         search.move_to(centres)
         search.assign()
     return n_rounds
 
 
-def nearest_means(points: Array, centres: Array, pool: Pool) -> Array:
-    """Each point's nearest centre, by the same arithmetic as in a run."""
-    search = Search(points, np.ones(len(points)), centres, pool)
-    search.assign()
-    return search.members.labels
-
-
-def mean_variance(points: Array, weights: Array) -> float:
+def mean_variance(points: Points, pool: Pool) -> float:
     """The variance of the points along an axis, averaged over the axes."""
-    mean = np.einsum("i,ij->j", weights, points) / weights.sum()
-    errors = np.empty(len(points))
-    _errors(points, np.zeros(len(points), np.int64), mean[None], errors)
-    return float(np.einsum("i,i", errors, weights) / weights.sum() / len(mean))
+    search = Search(points, points.coordinates([0]), pool)
+    search.assign()
+    search.move_to(search.means())
+    return float(search.inertia() / search.totals.weights[0] / points.packing.n_axes)
 
 
 class Search:
     """The centres, and the points that belong to each."""
 
-    def __init__(self, points: Array, weights: Array, start: Array, pool: Pool) -> None:
-        labels = np.full(len(points), _UNASSIGNED)
-        origin = np.sort(start, axis=0)[len(start) // 2]
-        self.members = _Members(points, weights, labels, np.zeros(len(points)), origin)
-        self.centres = start
+    def __init__(self, points: Points, start: Array, pool: Pool) -> None:
+        n_points, n_columns = points.packed.shape
+        self.points, self.centres, self.labels = points, start, np.full(n_points, _UNASSIGNED)
+        origin = np.sort(start, axis=0)[len(start) // 2, points.packing.plain_axes]
+        margins = np.zeros(n_points)
+        self._members = _Members(points.packed, points.weights, self.labels, margins, origin)
         self._losses = np.zeros(len(start))
         self.totals = self._empty_tally()
-        self._spans = spans(len(points), 1024 * WIDTH)
+        self._tasks = [(span, aligned(1, n_columns, WIDTH)) for span in spans(n_points)]
         self._pool = pool
 
     def assign(self) -> None:
         """Give each point to its nearest centre."""
+        means = Means.of(self.centres, self.points.packing)
 
-        def reassign(span: tuple[int, int]) -> Tally:
-            change, block = self._empty_tally(), aligned(1, self.centres.shape[1], WIDTH)
-            stop = self._pool.stop
-            _reassign(self.members, span, self.centres, self._losses, block, change, stop)
+        def reassign(task: tuple[tuple[int, int], Array]) -> Tally:
+            change = self._empty_tally()
+            _reassign(self._members, *task, means, self._losses, change, self._pool.stop)
             return change
 
-        for change in self._pool.map(reassign, self._spans):
+        steps = self.points.packed.size * len(self.centres) / WIDTH
+        for change in self._pool.map(reassign, self._tasks, steps + len(self.labels)):
             for total, part in zip(self.totals, change, strict=True):
                 total += part
 
@@ -138,14 +141,16 @@ class Search:
         worst = np.sort(np.argpartition(errors, -len(counts))[-len(counts) :])
         worst_first = iter(worst[np.argsort(-errors[worst], kind="stable")])
         for cluster in np.flatnonzero(counts == 0).tolist():
-            row = next(row for row in worst_first if counts[self.members.labels[row]] > 1)
-            _transfer(self.members, row, cluster, self.totals)
-            self.members.margins[row] = 0.0
+            row = next(row for row in worst_first if counts[self.labels[row]] > 1)
+            _transfer(self._members, row, cluster, self.totals)
+            self._members.margins[row] = 0.0
             filled[cluster] = row
         return filled
 
     def means(self) -> Array:
-        return self.members.origin + self.totals.sums / self.totals.weights[:, None]
+        weights = self.totals.weights[:, None]
+        plain = self._members.origin + self.totals.sums / weights
+        return self.points.packing.means(plain, self.totals.code_weights / weights)
 
     def move_to(self, centres: Array) -> float:
         """Put the centres in new places, and return the sum of their squared moves."""
@@ -159,45 +164,48 @@ class Search:
 
     def errors(self) -> Array:
         """The squared distance from each point to its centre."""
-        points, labels = self.members.points, self.members.labels
-        errors = np.empty(len(points))
+        packed, labels, errors = self.points.packed, self.labels, np.empty(len(self.labels))
+        means = Means.of(self.centres, self.points.packing)
         self._pool.map(
-            lambda rows: _errors(points[rows], labels[rows], self.centres, errors[rows]),
-            [slice(*span) for span in self._spans],
+            lambda rows: _errors(packed[rows], labels[rows], means, errors[rows]),
+            [slice(*span) for span, _ in self._tasks],
+            packed.size,
         )
         return errors
 
+    def inertia(self) -> float:
+        return float(np.einsum("i,i", self.errors(), self.points.weights))
+
     def _empty_tally(self) -> Tally:
-        n_clusters = len(self.centres)
-        counts = np.zeros(n_clusters, np.int64)
-        return Tally(np.zeros_like(self.centres), np.zeros(n_clusters), counts)
+        n_clusters, packing = len(self.centres), self.points.packing
+        return Tally(
+            np.zeros((n_clusters, len(packing.plain_axes))),
+            np.zeros((n_clusters, packing.n_codes)),
+            np.zeros(n_clusters),
+            np.zeros(n_clusters, np.int64),
+        )
 
 
 @kernel
 def _reassign(
     members: _Members,
     span: tuple[int, int],
-    centres: Array,
-    losses: Array,
     block: Array,
+    means: Means,
+    losses: Array,
     change: Tally,
     stop: Array,
 ) -> None:
     doubtful = np.empty(_BATCH, np.int64)
-    nearest, margins = np.empty(WIDTH), np.empty(WIDTH)
     for first in range(span[0], span[1], _BATCH):
-        if stopped(stop):
-            return
         n_doubtful = _spend_margins(members, first, min(first + _BATCH, span[1]), losses, doubtful)
         for start in range(0, n_doubtful, WIDTH):
+            if stopped(stop):
+                return
             rows = doubtful[start : min(start + WIDTH, n_doubtful)]
-            gather_blocks(members.points, rows, block)
-            _fetch_ahead(members.points, doubtful[start + WIDTH : n_doubtful])
-            _rank_centres(block, centres, nearest, margins)
-            for lane, row in enumerate(rows):
-                members.margins[row] = margins[lane]
-                if members.labels[row] != int(nearest[lane]):
-                    _transfer(members, row, int(nearest[lane]), change)
+            gather_blocks(members.packed, rows, block)
+            _fetch_ahead(members.packed, doubtful[start + WIDTH : n_doubtful])
+            _measure(members, rows, block, means, change)
 
 
 @step
@@ -213,50 +221,21 @@ def _spend_margins(members: _Members, first: int, last: int, losses: Array, doub
 
 
 @step(inline=True)
-def _fetch_ahead(points: Array, rows: Array) -> None:
+def _fetch_ahead(packed: Array, rows: Array) -> None:
     for row in rows[:WIDTH]:
-        for column in range(0, points.shape[1], 8):
-            prefetch(points, row * points.shape[1] + column)
+        for column in range(0, packed.shape[1], 8):
+            prefetch(packed, row * packed.shape[1] + column)
 
 
 @step
-def _rank_centres(block: Array, centres: Array, nearest: Array, margins: Array) -> None:
-    """Find the nearest centre of each point in the block, and its lead over the next."""
-    podium = (spread(np.inf), spread(np.inf), spread(0.0))
-    last = len(centres) - 1
-    for first in range(0, len(centres), 4):
-        # Four centres share each load of the block, and their sums do not wait for each other.
-        second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
-        to_first = to_second = to_third = to_fourth = spread(0.0)
-        for column in range(centres.shape[1]):
-            values = load(block, column)
-            to_first = add_square(to_first, values - spread(centres[first, column]))
-            to_second = add_square(to_second, values - spread(centres[second, column]))
-            to_third = add_square(to_third, values - spread(centres[third, column]))
-            to_fourth = add_square(to_fourth, values - spread(centres[fourth, column]))
-        podium = _enter(podium, to_first, first)
-        if second > first:
-            podium = _enter(podium, to_second, second)
-        if third > second:
-            podium = _enter(podium, to_third, third)
-        if fourth > third:
-            podium = _enter(podium, to_fourth, fourth)
-    best, runner_up, winner = podium
-    store(nearest, 0, winner)
-    store(margins, 0, square_root(runner_up) - square_root(best))
-
-
-@step(inline=True)
-def _enter(
-    podium: tuple[Lanes, Lanes, Lanes], squared: Lanes, centre: int
-) -> tuple[Lanes, Lanes, Lanes]:
-    """Update the two smallest squared distances, and the centre that has the smallest."""
-    best, runner_up, winner = podium
-    return (
-        lesser(squared, best),
-        lesser(greater(squared, best), runner_up),
-        choose(squared < best, spread(centre), winner),
-    )
+def _measure(members: _Members, rows: Array, block: Array, means: Means, change: Tally) -> None:
+    """Give the points of a block to their nearest centres, with fresh margins."""
+    best, runner_up, winner = rank_means(means, block)
+    margins = square_root(runner_up) - square_root(best)
+    for lane, row in enumerate(rows):
+        members.margins[row], nearest = lane_value(margins, lane), int(lane_value(winner, lane))
+        if members.labels[row] != nearest:
+            _transfer(members, row, nearest, change)
 
 
 @kernel
@@ -272,20 +251,24 @@ def _count(members: _Members, row: int, cluster: int, sign: int, tally: Tally) -
     weight = sign * members.weights[row]
     tally.counts[cluster] += sign
     tally.weights[cluster] += weight
-    point, sums = members.points[row], tally.sums[cluster]
-    for column in range(len(point)):
+    point, sums = members.packed[row], tally.sums[cluster]
+    for column in range(len(sums)):
         sums[column] += weight * (point[column] - members.origin[column])
+    for code in point[len(sums) :]:
+        tally.code_weights[cluster, int(code)] += weight
 
 
 @kernel
-def _errors(points: Array, labels: Array, centres: Array, errors: Array) -> None:
-    for row in range(len(points)):
-        errors[row] = _squared_gap(points[row], centres[labels[row]])
+def _errors(packed: Array, labels: Array, means: Means, errors: Array) -> None:
+    for row, label in enumerate(labels):
+        errors[row] = _squared_gap(packed[row], means.plain[label])
+        for code in packed[row, means.plain.shape[1] :]:
+            errors[row] += means.code_costs[label, int(code)]
 
 
 @step(reorder_sums=True)
 def _squared_gap(point: Array, centre: Array) -> float:
     total = 0.0
-    for column in range(len(point)):
+    for column in range(len(centre)):
         total += (point[column] - centre[column]) ** 2
     return total

@@ -3,7 +3,7 @@
 import numpy as np
 
 from orebody.clusters.chains.evidence import evidence_penalty
-from orebody.clusters.chains.transitions import Links, Transitions, Walks
+from orebody.clusters.chains.transitions import Transitions, Walks
 from orebody.clusters.chains.walks import Chains, Counts, LinkedWalks
 from orebody.clusters.mixtures.em import Sums, select_clusters
 from orebody.clusters.mixtures.floors import floored_shares
@@ -25,7 +25,7 @@ class ChainFamily:
 
     def __init__(self, walks: Walks, n_items: int, min_count: float, pool: Pool) -> None:
         transitions, counts = Transitions.learn(walks, n_items, min_count)
-        self.observations = LinkedWalks(transitions, walks, Links.find(walks, transitions, pool))
+        self.observations = LinkedWalks.of(transitions, walks, pool)
         self._entry_offsets = walks.entry_offsets
         self._offsets, self._item_offsets = transitions.offsets, np.array([0, n_items])
         # Floors hold back about one step for each cell of a source, and one item for each item.

@@ -8,11 +8,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from orebody.clusters.chains.family import ChainFamily
 from orebody.clusters.chains.forecasts import Forecasts
-from orebody.clusters.chains.transitions import Links, Transitions, Walks
+from orebody.clusters.chains.transitions import Transitions, Walks
 from orebody.clusters.chains.walks import LEAST_CHANCE, Chains, LinkedWalks
 from orebody.clusters.mixtures.soft_clusterer import SoftClusterer
 from orebody.clusters.profiles.of_sequences import profile_sequences
 from orebody.clusters.profiles.profile import Profile, share_of
+from orebody.data.events import Events
 from orebody.data.item_lists import codes_in
 from orebody.data.sequences import Sequences
 from orebody.runtime.arrays import offsets_of
@@ -100,18 +101,12 @@ class SequenceClustering(SoftClusterer):
     def fit(self, X: Any, y: object = None) -> Self:
         """Find the clusters. `y` is ignored."""
         self._start_fit()
-        sequences, min_count = _as_sequences(X), whole_number("min_count", self.min_count)
+        sequences = _as_sequences(X)
         if not len(sequences.events.codes):
             raise InputError("There is nothing to learn from: the sequences hold no item.")
-        self.items_, n_items = sequences.labels, len(sequences.labels)
-        walks = Walks.of(sequences.events, n_items)
-        with Pool("Counting transitions", self.n_jobs) as pool:
-            family = ChainFamily(walks, n_items, min_count, pool)
-        self._transitions = family.observations.transitions
+        family = self._learn_transitions(sequences.labels, sequences.events)
         self._fit_family(family)
-        cells = walks.codes * np.int64(self.n_clusters_) + self.labels_[walks.sequence_of_entries()]
-        counts = np.bincount(cells, minlength=(n_items + 1) * self.n_clusters_)
-        self._item_counts = counts.reshape(-1, self.n_clusters_)[:-1]
+        self._item_counts = family.observations.count_items(self.labels_, self.n_clusters_)
         return self
 
     def predict_next(self, X: Any, top: int = 1) -> pl.DataFrame:
@@ -161,6 +156,13 @@ class SequenceClustering(SoftClusterer):
         """Up to five items: the likeliest step each time, favouring the cluster's own items."""
         return self.items_[self._forecasts().typical_path(self._checked(cluster))].to_list()
 
+    def _learn_transitions(self, items: pl.Series, events: Events) -> ChainFamily:
+        min_count = whole_number("min_count", self.min_count)
+        with Pool("Counting transitions", self.n_jobs) as pool:
+            family = ChainFamily(Walks.of(events, len(items)), len(items), min_count, pool)
+        self.items_, self._transitions = items, family.observations.transitions
+        return family
+
     def _checked(self, cluster: int) -> int:
         if whole_number("cluster", cluster, least=0) >= self.n_clusters_:
             raise InputError(
@@ -184,7 +186,7 @@ class SequenceClustering(SoftClusterer):
             )
         walks = Walks.of(sequences.events.recoded(np.where(is_new, -1, codes)), n_items)
         with Pool("Finding transitions", self.n_jobs) as pool:
-            return LinkedWalks(self._transitions, walks, Links.find(walks, self._transitions, pool))
+            return LinkedWalks.of(self._transitions, walks, pool)
 
     def _profile_of(self, X: Any) -> Profile:
         observed = self._observe(X)

@@ -68,8 +68,18 @@ class LinkedWalks:
     walks: Walks
     links: Links
 
+    @classmethod
+    def of(cls, transitions: Transitions, walks: Walks, pool: Pool) -> "LinkedWalks":
+        return cls(transitions, walks, Links.find(walks, transitions, pool))
+
     def __len__(self) -> int:
         return len(self.walks.event_offsets) - 1
+
+    def count_items(self, labels: Array, n_clusters: int) -> Array:
+        """How often each item (a row) occurs in the sequences of each cluster."""
+        cells = self.walks.codes * np.int64(n_clusters) + labels[self.walks.sequence_of_entries()]
+        counts = np.bincount(cells, minlength=(self.transitions.n_items + 1) * n_clusters)
+        return counts.reshape(-1, n_clusters)[:-1]
 
     def sum_up(self, parameters: Chains, rows: Array, pool: Pool, verdicts: Verdicts) -> Sums:
         n_clusters = len(parameters.weights)

@@ -63,7 +63,7 @@ def gather_blocks(points: Array, rows: Array, blocks: Array) -> None:
     """Fill the first blocks with the given rows. Lanes past the last row repeat it."""
     for block in range((len(rows) + WIDTH - 1) // WIDTH):
         for lane in range(WIDTH):
-            row = rows[min(block * WIDTH + lane, len(rows) - 1)]
+            row = np.uint64(rows[min(block * WIDTH + lane, len(rows) - 1)])
             for column in range(points.shape[1]):
                 blocks[block, column, lane] = points[row, column]
 
@@ -141,19 +141,6 @@ def first_least(values: Array, n_values: int) -> int:
             smallest = least(lanes)
             position = block * WIDTH + first_lane(lanes == spread(smallest))
     return position
-
-
-def distance_matrix(metric: int, points: Array, others: Array) -> Array:
-    """The distance from each point to each of a few others."""
-    out = aligned(len(points), block_count(len(others)) * WIDTH)
-    _fill_matrix(metric, points, to_blocks(others), out)
-    return np.ascontiguousarray(out[:, : len(others)])
-
-
-@kernel
-def _fill_matrix(metric: int, points: Array, blocks: Array, out: Array) -> None:
-    for row in range(len(points)):
-        fill_distances(metric, points[row], blocks, out.shape[1], out[row])
 
 
 def nearest_centres(metric: int, points: Array, centres: Array, pool: Pool) -> tuple[Array, Array]:

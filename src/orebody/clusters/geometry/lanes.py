@@ -82,6 +82,24 @@ def store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     return (types.void(array, index, lanes), generate) if _is_plain(array) else None
 
 
+@intrinsic
+def look_up(_typing: Any, values: Any, places: Any) -> Any:
+    """For each lane, the cell of a flat array at the place that the lane holds."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        found = _VECTOR(ir.Undefined)
+        for lane in map(cgutils.int32_t, range(WIDTH)):
+            place = builder.fptosi(builder.extract_element(arguments[1], lane), cgutils.intp_t)
+            if context.enable_boundscheck:
+                cgutils.do_boundscheck(context, builder, place, array.nitems)
+            value = builder.load(builder.gep(array.data, [place]))
+            found = builder.insert_element(found, value, lane)
+        return found
+
+    return (_LANES(values, places), generate) if _is_plain(values) else None
+
+
 def _instruction(result: Any, *operands: Any) -> Callable[[Callable[..., Any]], Any]:
     """Turn a function that emits LLVM code into one that compiled code calls on `operands`."""
 

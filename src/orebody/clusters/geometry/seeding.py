@@ -1,64 +1,83 @@
 """Starting centres by greedy k-means++ (Arthur and Vassilvitskii, 2007), under any distance."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from orebody.clusters.geometry.distances import distances
-from orebody.clusters.geometry.lanes import WIDTH, lesser, load, store, total_of
+from orebody.clusters.geometry.distances import distances, to_blocks
+from orebody.clusters.geometry.lanes import (
+    WIDTH,
+    Lanes,
+    choose,
+    lesser,
+    load,
+    spread,
+    store,
+    total_of,
+)
 from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
 
 
-def spread_out_rows(
-    metric: int,
-    points: Array,
-    blocks: Array,
-    weights: Array,
-    n_clusters: int,
-    random: np.random.Generator,
-    stop: Array,
-) -> Array:
-    """Choose rows one at a time, each the best of a few drawn by their distance from the rest."""
-    n_trials = 2 + int(math.log(n_clusters))
-    padded_weights = aligned(len(blocks) * WIDTH, fill=0.0)
-    padded_weights[: len(weights)] = weights
-    costs = aligned(len(padded_weights), fill=np.inf)
-    draws = random.random((n_clusters, n_trials))
-    return _choose_rows(metric, points, blocks, padded_weights, costs, draws, stop)
+class Seeds(NamedTuple):
+    """The points that starts are drawn from. Any number of threads may share them."""
+
+    metric: int
+    points: Array
+    n_plain: int
+    """Later columns are codes, each of which adds 1 to the distance where it differs."""
+    blocks: Array
+    weights: Array
+    """With zeros for the spare lanes."""
+
+    @classmethod
+    def of(
+        cls, metric: int, points: Array, weights: Array | float = 1.0, n_codes: int = 0
+    ) -> "Seeds":
+        blocks = to_blocks(points)
+        padded = aligned(len(blocks) * WIDTH, fill=0.0)
+        padded[: len(points)] = weights
+        return cls(metric, points, points.shape[1] - n_codes, blocks, padded)
+
+    def spread_out(self, n_clusters: int, random: np.random.Generator, stop: Array) -> Array:
+        """Choose rows one at a time, each the best of a few drawn by distance from the rest."""
+        draws = random.random((n_clusters, 2 + int(math.log(n_clusters))))
+        return _choose_rows(self, aligned(len(self.weights), fill=np.inf), draws, stop)
 
 
 @kernel
-def _choose_rows(
-    metric: int,
-    points: Array,
-    blocks: Array,
-    weights: Array,
-    costs: Array,
-    draws: Array,
-    stop: Array,
-) -> Array:
+def _choose_rows(seeds: Seeds, costs: Array, draws: Array, stop: Array) -> Array:
     """`costs` holds each row's weight times its distance from the nearest row chosen so far."""
     chosen = np.zeros(len(draws), np.int64)
     trials = np.zeros(draws.shape[1], np.int64)
     totals = np.zeros((draws.shape[1], WIDTH))
-    running = np.empty(len(points))
+    running = np.empty(len(seeds.points))
     for turn in range(len(draws)):
         if stopped(stop):
             break
-        _draw(costs if turn else weights, draws[turn], running, trials)
+        _draw(costs if turn else seeds.weights, draws[turn], running, trials)
         totals.fill(0.0)
-        for block in range(len(blocks)):
+        for block in range(len(seeds.blocks)):
             for trial, row in enumerate(trials):
-                cost = load(weights, block) * distances(metric, points[row], blocks, block)
+                cost = _costs_from(seeds, row, block)
                 store(totals, trial, load(totals, trial) + lesser(cost, load(costs, block)))
         # The first row is left to chance, so that restarts differ.
         row = chosen[turn] = trials[_cheapest(totals) if turn else 0]
-        for block in range(len(blocks)):
-            cost = load(weights, block) * distances(metric, points[row], blocks, block)
-            store(costs, block, lesser(cost, load(costs, block)))
+        for block in range(len(seeds.blocks)):
+            store(costs, block, lesser(_costs_from(seeds, row, block), load(costs, block)))
     return chosen
+
+
+@step(inline=True)
+def _costs_from(seeds: Seeds, row: int, block: int) -> Lanes:
+    point = seeds.points[row]
+    total = distances(seeds.metric, point[: seeds.n_plain], seeds.blocks, block)
+    for column in range(seeds.n_plain, len(point)):
+        differs = load(seeds.blocks, (block, column)) != spread(point[column])
+        total += choose(differs, spread(1.0), spread(0.0))
+    return load(seeds.weights, block) * total
 
 
 @step

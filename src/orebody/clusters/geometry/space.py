@@ -2,24 +2,40 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from orebody.clusters.geometry.distances import GOWER, MANHATTAN, METRICS
+from orebody.clusters.geometry.distances import GOWER, MANHATTAN, METRICS, spans
 from orebody.clusters.geometry.memory import require_memory
+from orebody.clusters.geometry.packing import Packing
 from orebody.data.table import Table
 from orebody.data.table_columns import Column
-from orebody.runtime.compiling import Array
+from orebody.runtime.arrays import offsets_of
+from orebody.runtime.compiling import Array, kernel
 from orebody.runtime.errors import InputError, counted
+from orebody.runtime.pool import Pool
 from orebody.runtime.state import State, require
 
 LARGEST_VALUE = 1e100
 """Squares of larger numbers could overflow once they are added up."""
 
 _WHOLE_COLUMN = -1
-_WORKING_COPIES = 3
+_WORKING_COPIES = 2
+_TASK_CELLS = 1 << 19
+
+
+class _Placing(NamedTuple):
+    """How each column of a packed point is made from an encoded row."""
+
+    sources: Array
+    """The column of the row."""
+    fills: Array
+    """What stands for a missing value."""
+    offsets: Array
+    units: Array
 
 
 @dataclass(frozen=True)
@@ -57,33 +73,69 @@ class Space:
             for level in _levels_with_axes(column, self.metric)
         ]
 
+    @cached_property
+    def packing(self) -> Packing:
+        is_coded = np.repeat(self._widths > 1, self._widths)
+        units = self.units[is_coded]
+        return Packing(
+            np.flatnonzero(~is_coded),
+            np.flatnonzero(is_coded),
+            offsets_of(self._widths[self._widths > 1]),
+            1 / units,
+            self.means[is_coded] / units,
+        )
+
     @classmethod
     def fit(
         cls, table: Table, matrix: Array, metric_name: str, scale: bool, weights: Array | None
-    ) -> tuple[Self, Array]:
-        """Learn the axes from an encoded table, and place its rows on them."""
-        metric = METRICS[metric_name]
-        values = _axis_values(table, metric, matrix)
-        axes = [column for column in table.columns for _ in _levels_with_axes(column, metric)]
-        offsets, units = np.zeros(len(axes)), np.ones(len(axes))
-        is_number = np.array([not column.is_categorical for column in axes])
-        has_gaps = any(column.has_missing for column in axes)
-        known = np.ma.masked_invalid(values, copy=False) if has_gaps else values
-        means = _means(known, weights)
+    ) -> Self:
+        """Learn the axes from an encoded table."""
+        metric, has_gaps = METRICS[metric_name], [one.has_missing for one in table.columns]
+        widths = _widths_of(table, metric)
+        means = _means(matrix, has_gaps, weights)
+        offsets, units = np.zeros(len(means)), np.ones(len(means))
         if scale or metric == GOWER:
-            ranges = np.ma.filled(known.max(axis=0) - known.min(axis=0), 0.0)
-            spreads = ranges if metric == GOWER else np.sqrt(_means((known - means) ** 2, weights))
+            is_number = np.array([not column.is_categorical for column in table.columns])
+            spreads = ranges = np.fmax.reduce(matrix, axis=0) - np.fmin.reduce(matrix, axis=0)
+            if metric != GOWER:
+                spreads = np.sqrt(_means((matrix - means) ** 2, has_gaps, weights))
             varies = is_number & (ranges > 0) & (spreads > 0)
             offsets[is_number], units[varies] = means[is_number], spreads[varies]
-        is_one_of_many = [len(_levels_with_axes(column, metric)) > 1 for column in axes]
-        units[is_one_of_many] = 2.0 if metric == MANHATTAN else math.sqrt(2.0)
-        space = cls(table, metric_name, offsets, units, means)
-        return space, space._coordinates(values, has_gaps)
+        units[widths > 1] = 2.0 if metric == MANHATTAN else math.sqrt(2.0)
+        by_axis = [
+            _shares(values, width, weights) if width > 1 else mean
+            for values, width, mean in zip(matrix.T, widths, means, strict=True)
+        ]
+        offsets, units = offsets.repeat(widths), units.repeat(widths)
+        return cls(table, metric_name, offsets, units, np.hstack(by_axis))
 
-    def points(self, matrix: Array) -> Array:
-        """Place encoded rows. The result may be the caller's own array: never write to it."""
-        values = _axis_values(self.table, self.metric, matrix)
-        return self._coordinates(values, bool(np.isnan(values).any()))
+    def pack(self, matrix: Array, pool: Pool, *, has_gaps: bool = True) -> Array:
+        """Place encoded rows, packed. The result may be the caller's array: never write to it."""
+        stays = not (has_gaps or self.offsets.any() or (self.units != 1).any())
+        # Kernels would be compiled again for an array that is strided or read-only.
+        if stays and matrix.flags.carray:
+            return matrix
+        cells, strides = _flat(matrix)
+        packed, placing = np.empty(matrix.shape), self._placing()
+        tasks = spans(len(matrix), _TASK_CELLS // matrix.shape[1])
+        pool.map(lambda span: _place(cells, strides, span, placing, packed), tasks, matrix.size)
+        return packed
+
+    def unpack(self, packed: Array) -> Array:
+        """Packed points with a coordinate on every axis."""
+        self.require_room(len(packed), "row")
+        return self.packing.unpack(packed)
+
+    def require_room(self, count: int, noun: str, copies: int = _WORKING_COPIES) -> None:
+        """Refuse to hold so many unpacked points, if their categories make them too large."""
+        if self.packing.n_codes:
+            widest = max(self.table.columns, key=lambda column: len(column.levels))
+            require_memory(
+                8 * count * self.n_axes * copies,
+                f"Measuring {counted(count, noun)} on {self.n_axes:,} axes",
+                f'Column "{widest.name}" takes an axis for each of its {len(widest.levels):,} '
+                'values. Leave it out, or use a method that takes metric="gower", or Mixture.',
+            )
 
     def in_data_units(self, points: Array) -> Array:
         """Coordinates as values. On the axis of a category's value, a mean becomes its share."""
@@ -127,26 +179,60 @@ class Space:
         require(usable.all(), f"the coordinates of {table} are numbers")
         return points
 
-    def _coordinates(self, values: Array, has_gaps: bool) -> Array:
-        if has_gaps and self.metric != GOWER:
-            values = np.where(np.isnan(values), self.means, values)
-        if self.offsets.any() or (self.units != 1).any():
-            values = np.subtract(values, self.offsets, order="C")
-            values /= self.units
-        # Kernels would be compiled again for an array that is strided or read-only.
-        return np.require(values, requirements=["C", "W", "A"])
+    @cached_property
+    def _widths(self) -> Array:
+        return _widths_of(self.table, self.metric)
+
+    def _placing(self) -> _Placing:
+        plain, starts = self.packing.plain_axes, self.packing.offsets[:-1]
+        fills = np.full(len(plain), np.nan) if self.metric == GOWER else self.means[plain]
+        missing_codes = len(self.packing.coded_axes) + np.arange(len(starts))
+        return _Placing(
+            np.argsort(self._widths > 1, kind="stable").astype(np.uint64),
+            np.append(fills, missing_codes - starts),
+            np.append(self.offsets[plain], -starts),
+            np.append(self.units[plain], np.ones(len(starts))),
+        )
 
 
-def refuse_huge_values(table: Table, matrix: Array) -> None:
-    """Refuse infinity, and numbers so large that no distance could be computed from them."""
-    if np.einsum("ij,ij->", matrix, matrix) < LARGEST_VALUE**2:  # one quick pass clears most data
-        return
+@kernel
+def _place(
+    cells: Array, strides: Array, span: tuple[int, int], placing: _Placing, packed: Array
+) -> None:
+    sources, fills, offsets, units = placing
+    for row in range(np.uint64(span[0]), np.uint64(span[1])):
+        for column in range(len(sources)):
+            value = cells[row * strides[0] + sources[column] * strides[1]]
+            value = value if value == value else fills[column]
+            packed[row, column] = (value - offsets[column]) / units[column]
+
+
+def _flat(matrix: Array) -> tuple[Array, Array]:
+    """The cells, and the steps to the next row and column: one type for a matrix of any kind."""
+    by_column = matrix.flags.f_contiguous
+    cells = np.require(matrix.ravel("F" if by_column else "C"), requirements="A").view()
+    cells.flags.writeable = False
+    return cells, np.array((1, len(matrix)) if by_column else (matrix.shape[1], 1), np.uint64)
+
+
+def check_values(table: Table, matrix: Array, n_jobs: int | None = None) -> bool:
+    """Refuse numbers too large to measure a distance from, and say whether any may be missing."""
+
+    def sum_of_squares(span: tuple[int, int]) -> float:
+        return np.einsum("ij,ij->", *[matrix[slice(*span)]] * 2)
+
+    with Pool("Checking", n_jobs) as pool:
+        tasks = spans(len(matrix), _TASK_CELLS // matrix.shape[1])
+        sums = pool.map(sum_of_squares, tasks, matrix.size / 4)
+    if all(total < LARGEST_VALUE**2 for total in sums):  # one quick pass clears most data
+        return False
     for column, values in zip(table.columns, matrix.T, strict=True):
         if (huge := np.abs(values) > LARGEST_VALUE).any():
             raise InputError(
                 f'Column "{column.name}" holds {values[huge][0]:g}, which is too large to measure '
                 "a distance from. Replace it, or make it a missing value."
             )
+    return True
 
 
 def _levels_with_axes(column: Column, metric: int) -> range:
@@ -156,33 +242,33 @@ def _levels_with_axes(column: Column, metric: int) -> range:
     return range(1, 2) if len(column.levels) == 2 else range(len(column.levels))
 
 
-def _axis_values(table: Table, metric: int, matrix: Array) -> Array:
-    """The matrix with a 0-or-1 column for each value of a category that needs them."""
-    levels = [_levels_with_axes(column, metric) for column in table.columns]
-    n_axes = sum(map(len, levels))
-    if n_axes == len(levels):
-        return matrix
-    widest = max(table.columns, key=lambda column: len(column.levels))
-    require_memory(
-        8 * len(matrix) * n_axes * _WORKING_COPIES,
-        f"Measuring {counted(len(matrix), 'row')} on {n_axes:,} axes",
-        f'Column "{widest.name}" takes an axis for each of its {len(widest.levels):,} values. '
-        'Leave it out, or use a method that takes metric="gower", or Mixture.',
-    )
-    values, first = np.empty((len(matrix), n_axes)), 0
-    for codes, own_levels in zip(matrix.T, levels, strict=True):
-        axes = values[:, first : first + len(own_levels)]
-        axes[:] = codes[:, None] == own_levels if len(own_levels) > 1 else codes[:, None]
-        axes[np.isnan(codes)] = np.nan
-        first += len(own_levels)
-    return values
+def _widths_of(table: Table, metric: int) -> Array:
+    """How many axes each column has."""
+    return np.array([len(_levels_with_axes(column, metric)) for column in table.columns])
 
 
-def _means(values: Array, weights: Array | None) -> Array:
-    """The mean of each column's unmasked values, or 0 if it has none."""
-    if weights is None and not np.ma.isMaskedArray(values):
-        return np.einsum("ij->j", values) / len(values)
-    return np.ma.filled(np.ma.average(values, axis=0, weights=weights), 0.0)
+def _means(matrix: Array, has_gaps: list[bool], weights: Array | None) -> Array:
+    """The mean of each column's known values, or 0 if it has none."""
+    if weights is None:
+        means = np.einsum("ij->j", matrix) / len(matrix)
+    else:
+        means = np.einsum("i,ij->j", weights, matrix) / weights.sum()
+    for column in np.flatnonzero(has_gaps):
+        values, own_weights = _known(matrix[:, column], weights)
+        means[column] = np.average(values, weights=own_weights) if len(values) else 0.0
+    return means
+
+
+def _shares(codes: Array, n_levels: int, weights: Array | None) -> Array:
+    """The share of each value of a category, among the rows that have one."""
+    codes, weights = _known(codes, weights)
+    totals = np.bincount(codes.astype(np.int64), weights, n_levels)
+    return totals / (totals.sum() or 1)
+
+
+def _known(values: Array, weights: Array | None) -> tuple[Array, Array | None]:
+    is_known = ~np.isnan(values)
+    return values[is_known], None if weights is None else weights[is_known]
 
 
 def _commonest(labels: Array, codes: Array, n_clusters: int) -> Array:

@@ -8,7 +8,7 @@ import polars as pl
 
 from orebody.clusters.base import count_or_auto, number_by_size
 from orebody.clusters.geometry.memory import require_memory
-from orebody.clusters.geometry.space import refuse_huge_values
+from orebody.clusters.geometry.space import check_values
 from orebody.clusters.hierarchies.dendrogram import cut_below, cut_into, to_linkage
 from orebody.clusters.hierarchies.hierarchy import checked_threshold
 from orebody.clusters.hierarchies.matrix_linkages import GIVEN, matrix_merges
@@ -100,7 +100,7 @@ def group_columns(
 
 def _comparable_columns(X: Any) -> tuple[list[str], Array]:
     table, matrix = Table.fit(X)
-    refuse_huge_values(table, matrix)
+    check_values(table, matrix)
     varies = np.fmax.reduce(matrix, axis=0) > np.fmin.reduce(matrix, axis=0)
     usable = varies & np.array([len(column.levels) <= 2 for column in table.columns])
     if usable.sum() < 2:

@@ -7,7 +7,13 @@ import polars as pl
 
 from orebody.clusters.base import is_auto, number_by_size, random_seed
 from orebody.clusters.hierarchies.dendrogram import Merges, cut_below, cut_into, to_linkage
-from orebody.clusters.point_clusterer import PointClusterer, choose_count, fixed_count
+from orebody.clusters.point_clusterer import (
+    SILHOUETTE_ROWS,
+    PointClusterer,
+    choose_count,
+    fixed_count,
+    sample_rows,
+)
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError
 from orebody.runtime.limits import number_between, whole_number
@@ -45,12 +51,12 @@ class Hierarchy(PointClusterer):
             labels = cut_below(linkage, threshold)
         else:
             if count is None:
+                rows = sample_rows(len(points), SILHOUETTE_ROWS, seed)
                 count, scores = choose_count(
                     self.space_.metric,
-                    points,
+                    points[rows],
                     self.max_clusters,
-                    lambda rows, tried: cut_into(linkage, tried)[rows],
-                    seed,
+                    lambda tried: cut_into(linkage, tried)[rows],
                     pool,
                 )
             labels = cut_into(linkage, count)

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from orebody.clusters.base import count_distinct
-from orebody.clusters.geometry.distances import SQEUCLIDEAN, to_blocks
-from orebody.clusters.geometry.seeding import spread_out_rows
+from orebody.clusters.geometry.distances import SQEUCLIDEAN
+from orebody.clusters.geometry.seeding import Seeds
 from orebody.clusters.mixtures.em import Sums
 from orebody.clusters.mixtures.floors import floored_shares
 from orebody.clusters.mixtures.rows import Components, MixedRows, Statistics
@@ -133,9 +133,7 @@ class MixtureFamily:
     def start(self, n_clusters: int, random: np.random.Generator, pool: Pool) -> Components:
         """A narrow cluster around each of some rows that lie far apart."""
         sample, variances, points = self._seeding_sample
-        weights = np.ones(len(points))
-        arguments = SQEUCLIDEAN, points, to_blocks(points), weights, n_clusters, random, pool.stop
-        seeds = pool.run(spread_out_rows, *arguments)
+        seeds = pool.run(points.spread_out, n_clusters, random, pool.stop)
         counts = np.zeros((len(self._floors) + 1, n_clusters))
         counts[sample.levels[seeds].T, np.arange(n_clusters)] = 1.0
         narrow = np.maximum(variances[:, None] / _START_SHARPNESS, self.least_variances)
@@ -178,7 +176,7 @@ class MixtureFamily:
         return self.layout.penalty(len(parameters.weights), sums.totals.sizes.sum())
 
     @cached_property
-    def _seeding_sample(self) -> tuple[MixedRows, Array, Array]:
+    def _seeding_sample(self) -> tuple[MixedRows, Array, Seeds]:
         """Some rows with no gaps or extremes in their numbers; their variances; and as points."""
         rows = sample_rows(len(self.observations), _SEEDING_ROWS, self._seed)
         numbers, levels = self.observations.numbers[rows], self.observations.levels[rows]
@@ -193,7 +191,8 @@ class MixtureFamily:
             found, counts = np.unique(codes, return_counts=True)
             commonest = found[np.argsort(-counts, kind="stable")[:_SEEDING_LEVELS]]
             axes.append(codes[:, None] == commonest)
-        return MixedRows(numbers, levels), variances, np.ascontiguousarray(np.hstack(axes))
+        points = np.ascontiguousarray(np.hstack(axes))
+        return MixedRows(numbers, levels), variances, Seeds.of(SQEUCLIDEAN, points)
 
 
 def _distinct(values: Array) -> tuple[Array, Array]:

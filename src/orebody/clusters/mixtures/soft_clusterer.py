@@ -108,14 +108,7 @@ class SoftClusterer(Clusterer):
 
     def _fit_family(self, family: Family, start: Parameters | None = None) -> None:
         """Do the work of `fit`. A given start keeps its clusters, and their order."""
-        search = Search(
-            family,
-            np.arange(len(family.observations)),
-            whole_number("n_init", self.n_init),
-            whole_number("max_iter", self.max_iter),
-            number_between("tol", self.tol, 0),
-            random_seed(self.random_state),
-        )
+        search = self._search_of(family, np.arange(len(family.observations)))
         with Pool("Clustering", self.n_jobs) as pool:
             if start is None:
                 run, scores = self._search(search, pool)
@@ -124,11 +117,24 @@ class SoftClusterer(Clusterer):
                 run, scores = search.climb_from(start, pool), None
                 parameters = run.parameters
             labels = judge(family.observations, parameters, pool).labels
-        self._parameters, self.lower_bounds_ = parameters, np.array(run.history)
-        self.converged_ = run.has_converged(search.tolerance)
-        if search.tolerance and not self.converged_:
+        self._adopt_run(run._replace(parameters=parameters), labels, scores)
+
+    def _search_of(self, family: Family, rows: Array) -> Search:
+        return Search(
+            family,
+            rows,
+            whole_number("n_init", self.n_init),
+            whole_number("max_iter", self.max_iter),
+            number_between("tol", self.tol, 0),
+            random_seed(self.random_state),
+        )
+
+    def _adopt_run(self, run: Run, labels: Array, scores: pl.DataFrame | None) -> None:
+        self._parameters, self.lower_bounds_ = run.parameters, np.array(run.history)
+        self.converged_ = run.has_converged(self.tol)
+        if self.tol and not self.converged_:
             warn(f"The fit was still improving after {counted(self.n_iter_, 'round')} (max_iter).")
-        self._finish_fit(labels, len(parameters.weights), scores)
+        self._finish_fit(labels, run.n_clusters, scores)
 
     def _search(self, search: Search, pool: Pool) -> tuple[Run, pl.DataFrame | None]:
         """Find the best start on a sample, and climb from it on all the rows."""

@@ -1,0 +1,78 @@
+"""k-means and the mixtures on Spark: a sample for the start, and cached parts for the rounds."""
+
+import zlib
+from functools import partial
+from operator import add
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from orebody.clusters import KMeans, Mixture, SequenceClustering, in_parts
+from orebody.clusters.base import random_seed
+from orebody.clusters.mixtures.family import Layout
+from orebody.data.events import Events
+from orebody.runtime.arrays import offsets_of
+from orebody.runtime.compiling import Array
+from orebody.runtime.errors import InputError, notes
+from orebody.spark.frames import Rows, n_partitions_for
+from orebody.spark.lines import Catalogue
+from orebody.spark.parts import Parts
+from orebody.spark.sequences import Reading, SequencePart, SequenceTally
+from orebody.spark.stand_ins import stand_ins
+from orebody.spark.survey import Survey, encoded
+
+
+def fit_table(model: KMeans | Mixture, rows: Rows, survey: Survey, sample: Array) -> None:
+    """Fit the model in place. `sample` is a matrix of some of the rows."""
+    hold = _holder(
+        rows.map(partial(encoded, survey.table)), 8 * survey.n_rows * len(survey.columns)
+    )
+    if isinstance(model, KMeans):
+        like_all = stand_ins([one.moments(survey.n_rows) for one in survey.columns])
+        in_parts.fit_kmeans(model, survey.table, sample, like_all, hold)
+        return
+    learned = Layout.learn(survey.table, sample, all_normal=model.means_init is not None)
+    # A column has a few values only if the rows outside the sample agree.
+    listed = {position: survey.columns[position].distinct() for position in learned.values}
+    values = {position: found.values for position, found in listed.items() if found is not None}
+    in_parts.fit_mixture(model, Layout(survey.table, values), sample, hold)
+
+
+def fit_chains(model: SequenceClustering, rows: Rows, reading: Reading, sample_size: int) -> None:
+    """Fit the model in place."""
+    seed, coded = random_seed(model.random_state), rows.map(partial(SequencePart.read, reading))
+    with coded.kept(lambda part: part.summary, SequenceTally.plus) as (parts, (tally, _)):
+        items, values, _ = Catalogue.of(tally, reading.layout, "sequence")
+        if not len(values):
+            raise InputError("There is nothing to learn from: the sequences hold no item.")
+        events = parts.map(partial(_events, values))
+        draw = partial(_some_sequences, sample_size / tally.n_owners, seed)
+        sample = _end_to_end(events.map(draw).collect())
+        notes.info(f"Took a start from {sample.n_sequences:,} of {tally.n_owners:,} sequences.")
+        in_parts.fit_chains(model, items, sample, _holder(events, 32 * int(tally.sum_of_sizes)))
+
+
+def _holder(parts: Parts[Any], n_bytes: int) -> in_parts.Hold:
+    few = parts.at_most(n_partitions_for(n_bytes, parts.n_slots()))
+    return lambda prepare: few.map(prepare).kept(len, add)
+
+
+def _events(values: pl.Series, part: SequencePart) -> Events:
+    return part.coded_as(values)
+
+
+def _some_sequences(share: float, seed: int, events: Events) -> Events:
+    random = np.random.default_rng([seed, zlib.crc32(events.codes.data)])
+    chosen = np.flatnonzero(random.random(events.n_sequences) < share)
+    return events.stretches(events.sequence_offsets[chosen], events.sequence_offsets[chosen + 1])
+
+
+def _end_to_end(pieces: list[Events]) -> Events:
+    sequence_offsets, times, item_offsets, codes = zip(*pieces, strict=True)
+    return Events(
+        offsets_of(np.concatenate([np.diff(offsets) for offsets in sequence_offsets])),
+        np.concatenate(times),
+        offsets_of(np.concatenate([np.diff(offsets) for offsets in item_offsets])),
+        np.concatenate(codes),
+    )
