@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from orebody.data.cells.text import any_cell, without_missing
+from orebody.data.cells.text import MISSING, any_cell
 from orebody.data.codes.distinct import computed
 
 _GLANCE = 1000
@@ -90,8 +90,10 @@ def plain_decimals(cells: pl.Series) -> pl.Series | None:
     if not any_cell(cells.head(_GLANCE), _SURELY_A_POINT):
         return None
     floats = computed(cells, lambda text: text.cast(pl.Float64, strict=False).fill_nan(None))
-    if floats.count() < cells.count() and without_missing(cells.filter(floats.is_null())).count():
-        return None
+    if floats.count() < cells.count():
+        others = cells.filter(floats.is_null())
+        if not others.is_in(["", *MISSING]).all():
+            return None
     return None if any_cell(cells, _CODE) else floats
 
 
