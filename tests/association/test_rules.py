@@ -83,6 +83,16 @@ def test_the_hit_rate_is_the_share_of_hidden_items_that_are_suggested():
     ]
 
 
+def test_best_sellers_reach_past_those_that_a_basket_holds():
+    rules = ob.association_rules(letters("abcd abc ab a e"), min_count=9)
+    assert rules.hit_rate(letters("abcd") * 20, top=1)["hit_rate"].to_list() == [0, 1, 1]
+
+
+def test_item_supports_may_be_a_pandas_frame():
+    supports = pl.DataFrame({"item": ["a", "b"], "support": [0.9, 0.3]}).to_pandas()
+    assert len(ob.association_rules(letters("ab a c"), 0.9, 0, item_supports=supports)) == 2
+
+
 def test_corrections_agree_with_their_definitions(shop):
     rules = ob.association_rules(shop, min_count=3, min_confidence=0.05)
     p = rules.to_polars(["fisher_p"])["fisher_p"].to_numpy()

@@ -132,6 +132,20 @@ def test_recommend_can_ignore_case_and_shows_keys_as_written(orebody, tmp_path):
     assert result.stdout.splitlines()[2].split()[:2] == ["10004", "jam"]
 
 
+def test_recommend_can_ignore_case_in_histories(orebody, tmp_path):
+    rules = ob.sequential_rules([[["Tea", "egg"], "jam"]], min_count=1)
+    rules.save(model := tmp_path / "next.ore")
+    assert "nothing to suggest" in orebody("recommend", model, "TEA").stdout
+    assert "jam" in orebody("recommend", model, "TEA", "--ignore-case").stdout
+    options = ["--for", "-", "--id", "who", "--time", "day", "--item", "what", "-o", "-"]
+    known = orebody("recommend", model, *options, stdin="who,day,what\nx,1,Tea\nx,1,egg\n")
+    typed = "who,day,what\nx,1,tea\nx,1,EGG\n"
+    assert "x,jam" in known.stdout
+    assert (
+        orebody("recommend", model, *options, "--ignore-case", stdin=typed).stdout == known.stdout
+    )
+
+
 def test_recommend_takes_numbers_as_items(orebody, tmp_path):
     ob.association_rules([[1, 20]], min_count=1).save(tmp_path / "rules.ore")
     assert orebody("recommend", tmp_path / "rules.ore", 1, "-o", "-").stdout.count("0,20,") == 1

@@ -12,6 +12,7 @@ from orebody.association.search.trace import Stats
 from orebody.data.baskets import Baskets
 from orebody.data.item_lists import CodedSets, ListWriter, coded_sets
 from orebody.results import Findings
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.limits import DEFAULT_LIMIT, too_many
 from orebody.runtime.pool import Pool
 from orebody.runtime.state import State, require
@@ -100,8 +101,9 @@ class BasketFindings(Findings):
         require(labels.dtype in (pl.String, pl.Int64), "items are text or integers")
         require(not labels.has_nulls() and labels.equals(labels.unique().sort()), "items ascend")
         item_counts = state.array("items", "count", np.int64, range(n_baskets + 1))
+        saved, writer = state.tables["findings"], ListWriter(labels)
         frame = pl.DataFrame(
-            {name: _checked_lists(state.tables["findings"][name], labels) for name in cls._LISTS}
+            {name: _checked_lists(saved[name], labels, writer) for name in cls._LISTS}
             | {
                 name: state.array("findings", name, np.uint32, range(1, n_baskets + 1))
                 for name in cls._COUNTS
@@ -112,7 +114,7 @@ class BasketFindings(Findings):
         return cls(frame, Origin(items, n_baskets, settings, stats))
 
     def _sets(self, column: str) -> CodedSets:
-        return coded_sets(self._frame[column], self._origin.items["item"])
+        return _own_sets(self._frame[column], self._origin.items["item"])
 
 
 def beside_keys(frame: pl.DataFrame, baskets: Baskets, rows: np.ndarray) -> pl.DataFrame:
@@ -123,13 +125,22 @@ def beside_keys(frame: pl.DataFrame, baskets: Baskets, rows: np.ndarray) -> pl.D
     return frame.hstack(keys.rename(lambda name: f"basket {name}" if name in frame else name))
 
 
-def _checked_lists(saved: pl.Series, labels: pl.Series) -> pl.Series:
+def _own_sets(lists: pl.Series, labels: pl.Series) -> CodedSets:
+    """`coded_sets` for lists that were written from these labels. An Enum holds the codes."""
+    if labels.dtype != pl.String:
+        return coded_sets(lists, labels)
+    codes = lists.to_physical().explode(empty_as_null=False).to_numpy().astype(np.uint32)
+    return CodedSets(offsets_of(lists.list.len().to_numpy()), codes)
+
+
+def _checked_lists(saved: pl.Series, labels: pl.Series, writer: ListWriter) -> pl.Series:
     """A saved list column, with its items checked and its type restored."""
-    writer = ListWriter(labels)
     require(saved.dtype == pl.List(pl.Series(writer.cells).dtype), f"{saved.name} holds items")
     require(not saved.has_nulls() and (saved.list.len() > 0).all(), f"{saved.name} has no gap")
-    offsets, codes = coded_sets(saved, pl.Series(writer.cells))
+    require(not saved.explode(empty_as_null=False).has_nulls(), f"{saved.name} has no empty item")
+    offsets, codes = _own_sets(saved, labels)
     require(np.all(codes < len(labels)), f"{saved.name} holds only known items")
-    falls = np.flatnonzero(codes[1:] <= codes[:-1]) + 1
-    require(np.isin(falls, offsets).all(), f"the items of each {saved.name} ascend")
+    rises = codes[1:] > codes[:-1]
+    rises[offsets[1:-1] - 1] = True
+    require(rises.all(), f"the items of each {saved.name} ascend")
     return writer.decoded(saved)

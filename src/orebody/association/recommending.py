@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from orebody.association.search.buffers import stretches
 from orebody.association.trie import Trie, Walk, build_trie, find_subsets, mark_basket, new_walk
@@ -12,7 +13,7 @@ from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool
 
-_CELLS_IN_A_TASK = 2**17
+_CELLS_IN_A_TASK, _BASKETS_IN_A_TASK = 2**17, 4096
 
 
 class Suggestions(NamedTuple):
@@ -39,7 +40,7 @@ def suggest(
     """For each basket, the first `top` items that it lacks, from rules that come best first."""
     top = min(top, n_items)
     with Pool("Recommending") as pool:
-        trie, node_of_rule = pool.run(build_trie, left, n_items)
+        trie, node_of_rule = pool.run(build_trie, left, n_items, steps=len(left.codes))
         rule_of_offer = np.repeat(np.arange(len(node_of_rule)), np.diff(right.offsets))
         nodes = node_of_rule[rule_of_offer]
         # Only the best offer of an item at a node can ever be taken.
@@ -55,8 +56,10 @@ def suggest(
             taken = chosen < len(right.codes)
             return task.start + taken.nonzero()[0], chosen[taken]
 
-        tasks = stretches(len(baskets.offsets) - 1, _CELLS_IN_A_TASK // top + 1)
-        parts = [(by_node[:0], by_node[:0]), *pool.map(choose, tasks)]
+        n_baskets = len(baskets.offsets) - 1
+        tasks = stretches(n_baskets, min(_CELLS_IN_A_TASK // top + 1, _BASKETS_IN_A_TASK))
+        most_steps = n_baskets * (len(trie.items) + len(by_node))
+        parts = [(by_node[:0], by_node[:0]), *pool.map(choose, tasks, most_steps)]
     rows, taken = (np.concatenate(column) for column in zip(*parts, strict=True))
     return Suggestions(rows, right.codes[taken], rule_of_offer[taken])
 
@@ -71,6 +74,36 @@ def hide_one_item(baskets: CodedSets, random: np.random.Generator) -> tuple[Code
     return CodedSets(offsets_of(sizes[tested] - 1), baskets.codes[shown]), baskets.codes[
         hidden_lines
     ]
+
+
+def hit_rates(
+    left: CodedSets, right: CodedSets, item_counts: Array, shown: CodedSets, hidden: Array, top: int
+) -> pl.DataFrame:
+    """How often the item hidden from each basket is suggested, by rules and by best sellers."""
+    # A best seller is a rule with nothing on its left. A basket bars no more of them than it holds.
+    n_sellers = top + int(np.diff(shown.offsets).max())
+    sellers = np.argsort(-item_counts, kind="stable")[:n_sellers].astype(np.uint32)
+    always = CodedSets(np.zeros(len(sellers) + 1, np.int64), sellers[:0])
+    each = CodedSets(np.arange(len(sellers) + 1), sellers)
+    n_codes = len(item_counts) + 1
+    topped_up = suggest(_chained(left, always), _chained(right, each), shown, n_codes, top)
+    by_a_rule = topped_up.rules < len(left.offsets) - 1
+    methods = {
+        "rules": Suggestions(*(column[by_a_rule] for column in topped_up)),
+        "rules, then best sellers": topped_up,
+        "best sellers": suggest(always, each, shown, n_codes, top),
+    }
+    rows = []
+    for method, found in methods.items():
+        hits = int(np.sum(found.items == hidden[found.baskets]))
+        served = np.count_nonzero(np.bincount(found.baskets))
+        rows.append((method, len(hidden), served / len(hidden), hits, hits / len(hidden)))
+    return pl.DataFrame(rows, ["method", "baskets", "served", "hits", "hit_rate"], orient="row")
+
+
+def _chained(first: CodedSets, second: CodedSets) -> CodedSets:
+    offsets = np.append(first.offsets, first.offsets[-1] + second.offsets[1:])
+    return CodedSets(offsets, np.append(first.codes, second.codes))
 
 
 @kernel

@@ -10,7 +10,7 @@ import polars as pl
 
 from orebody.association.findings import BasketFindings, as_baskets, beside_keys
 from orebody.association.measures import MEASURES, Contingency
-from orebody.association.recommending import hide_one_item, suggest
+from orebody.association.recommending import hide_one_item, hit_rates, suggest
 from orebody.association.redundancy import mark_redundant
 from orebody.association.search.buffers import stretches
 from orebody.association.significance import CORRECTIONS, passes, passes_among_all_rules
@@ -91,11 +91,14 @@ class Rules(BasketFindings):
     def highlights(self, n: int = 20) -> Self:
         """The first `n` rules that are not redundant, with only one for each set of items."""
         # The rules further down are not looked at, so that this is quick for any number of them.
-        plain = self.head(
-            _RULES_FOR_A_HIGHLIGHT * whole_number("n", n, least=0)
-        ).without_redundant()
-        together = pl.concat_list(self._LISTS).list.sort()
-        return self._with_frame(plain._frame.filter(together.is_first_distinct()).head(n))
+        first = self.head(_RULES_FOR_A_HIGHLIGHT * whole_number("n", n, least=0))
+        plain = first.without_redundant()._frame
+        row_of_set: dict[frozenset[Any], int] = {}
+        for row, (left, right) in enumerate(plain.select(self._LISTS).iter_rows()):
+            row_of_set.setdefault(frozenset(left + right), row)
+            if len(row_of_set) == n:
+                break
+        return self._with_frame(plain[pl.Series(row_of_set.values(), dtype=pl.UInt32)])
 
     def significant(self, alpha: float = 0.05, *, correction: str = "holm") -> Self:
         """Keep the rules whose sides go together by more than chance, by Fisher's exact test.
@@ -123,7 +126,7 @@ class Rules(BasketFindings):
         """
         baskets = as_baskets(baskets)
         coded = self._in_own_codes(baskets)
-        ranked = self.most_confident_first()
+        ranked = self._within_reach(coded).most_confident_first()
         left, right = map(ranked._sets, self._LISTS)
         found = suggest(left, right, coded, self._n_codes, whole_number("top", top))
         why = ranked.to_polars().select("confidence", "lift", because="antecedent")[found.rules]
@@ -141,25 +144,9 @@ class Rules(BasketFindings):
         shown, hidden = hide_one_item(self._in_own_codes(as_baskets(held_out)), random)
         if len(hidden) == 0:
             raise InputError("A hit rate needs baskets with at least two items.")
-        left, right = map(self.most_confident_first()._sets, self._LISTS)
-        # A best seller is a rule with nothing on its left.
-        sellers = np.argsort(-self._origin.items["count"].to_numpy(), kind="stable").astype(
-            np.uint32
-        )
-        always = CodedSets(np.zeros(len(sellers) + 1, np.int64), sellers[:0])
-        each = CodedSets(np.arange(len(sellers) + 1), sellers)
-        methods = {
-            "rules": (left, right),
-            "rules, then best sellers": (_chained(left, always), _chained(right, each)),
-            "best sellers": (always, each),
-        }
-        rows = []
-        for method, sides in methods.items():
-            found = suggest(*sides, shown, self._n_codes, whole_number("top", top))
-            hits = int(np.sum(found.items == hidden[found.baskets]))
-            served = len(np.unique(found.baskets))
-            rows.append((method, len(hidden), served / len(hidden), hits, hits / len(hidden)))
-        return pl.DataFrame(rows, ["method", "baskets", "served", "hits", "hit_rate"], orient="row")
+        left, right = map(self._within_reach(shown).most_confident_first()._sets, self._LISTS)
+        item_counts = self._origin.items["count"].to_numpy()
+        return hit_rates(left, right, item_counts, shown, hidden, whole_number("top", top))
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -203,7 +190,10 @@ class Rules(BasketFindings):
         codes = known_codes(baskets.labels, labels, "The rules have never seen {} of these baskets")
         return CodedSets(baskets.offsets, codes[baskets.codes])
 
-
-def _chained(first: CodedSets, second: CodedSets) -> CodedSets:
-    offsets = np.append(first.offsets, first.offsets[-1] + second.offsets[1:])
-    return CodedSets(offsets, np.append(first.codes, second.codes))
+    def _within_reach(self, baskets: CodedSets) -> Self:
+        """Drop the rules that need an item that none of the baskets has. It spares sorting them."""
+        offsets, codes = self._sets("antecedent")
+        present = np.zeros(self._n_codes, bool)
+        present[baskets.codes] = True
+        reached = np.logical_and.reduceat(present.take(codes), offsets[:-1])
+        return self._with_frame(self._frame.filter(reached))

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from orebody.association.search.ranking import NEVER, Census
+from orebody.data.frames import as_polars, is_pandas
 from orebody.data.item_lists import codes_in, known_codes
 from orebody.data.reading.tables import ReadOptions, read_table
 from orebody.runtime.compiling import Array
@@ -95,6 +96,8 @@ def _from_share(share: float, item_counts: Array, floor: int | None) -> Array:
 def _two_columns(supports: ItemSupports) -> tuple[pl.Series, list[Any]]:
     if isinstance(supports, str | PathLike):
         supports = _read_supports(supports)
+    if is_pandas(supports):
+        supports = as_polars(supports)
     if isinstance(supports, pl.DataFrame) and supports.width == 2:
         items = supports.to_series(0).cast(pl.String)
         if len(repeated := items.filter(items.is_duplicated())):

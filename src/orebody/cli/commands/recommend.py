@@ -1,5 +1,6 @@
 """`orebody recommend`."""
 
+import copy
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,9 +22,6 @@ from orebody.runtime.errors import InputError, counted
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from orebody.association import Rules
-    from orebody.data.baskets import Baskets
 
 _ROWS_SHOWN = 20
 
@@ -60,15 +58,15 @@ def command(
     rules = ob.load(model_path)
     if isinstance(rules, ob.Rules):
         asked: Any = ob.Baskets([items]) if items else basket_options.read(source)
-        if source.options.get("ignore_case"):
-            asked = _in_spelling_of(rules, asked)
     elif isinstance(rules, ob.SequentialRules):
-        asked = [list(items)] if items else _read_histories(basket_options, history, source)
+        asked = ob.Sequences([items]) if items else _read_histories(basket_options, history, source)
     else:
         raise InputError(
             f"{model_path} holds no rules to recommend from. Save some with `orebody rules` or "
             "`orebody sequences --rules`; other models work with `orebody predict`."
         )
+    if source.options.get("ignore_case"):
+        asked = _respelled(asked, rules.item_counts["item"])
     table = rules.recommend(asked, top=top)
     outputs.write(table)
     if table.is_empty():
@@ -80,11 +78,20 @@ def command(
         show(f"{rest}; -o FILE writes them all.", style="dim")
 
 
-def _in_spelling_of(rules: "Rules", baskets: "Baskets") -> "Baskets":
+def _respelled(asked: Any, known: "pl.Series") -> Any:
+    """Baskets or sequences whose items are in the letter case that the rules know."""
     from orebody.data.cells.text import spelled_like
+    from orebody.data.codes.ranking import ranked
+    from orebody.data.events import tidy_events
 
-    labels = spelled_like(baskets.labels.cast(str), rules.item_counts["item"].cast(str))
-    return baskets.from_codes(baskets.offsets, baskets.codes, labels, baskets.ids)
+    labels = spelled_like(asked.labels.cast(str), known.cast(str))
+    if isinstance(asked, ob.Baskets):
+        return asked.from_codes(asked.offsets, asked.codes, labels, asked.ids)
+    events, histories = asked.events, copy.copy(asked)
+    places, histories.labels = ranked(labels)
+    owners, holders = events.sequence_of_events(), events.event_of_codes()
+    histories.events = tidy_events(len(asked), owners, events.times, holders, places[events.codes])
+    return histories
 
 
 def _read_histories(columns: BasketOptions, history: dict[str, Any], source: Input) -> Any:
