@@ -7,7 +7,7 @@ import polars as pl
 from orebody.data.cells.text import any_cell
 from orebody.data.codes.distinct import is_text
 
-SERIAL_OF_1970 = 25_569
+_SERIAL_OF_1970 = 25_569
 """Spreadsheets count days from the end of 1899."""
 _SERIALS = (3654, 73_050)
 """From 1910 to 2099. A smaller number is more likely a year or a count."""
@@ -28,7 +28,7 @@ def are_serial_dates(values: pl.Series) -> bool:
     if not _DATE_NAME.search(values.name) or not (values.dtype.is_numeric() or is_text(values)):
         return False
     ends = pl.concat([values.head(_GLANCE), values.tail(_GLANCE)]).cast(pl.String)
-    return bool((_serials(ends) >= SERIAL_OF_1970).any())
+    return bool((_serials(ends) >= _SERIAL_OF_1970).any())
 
 
 def are_compact_dates(values: pl.Series) -> bool:
@@ -41,7 +41,7 @@ def spelled_out(cells: pl.Series) -> pl.Series:
     """The cells with ISO dates for numbers that stand for dates: 20250131, or the serial 45688."""
     if not any_cell(cells, "^[0-9]+(?:[.,][0-9]+)?$"):
         return cells
-    seconds = ((_serials(cells) - SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
+    seconds = ((_serials(cells) - _SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
     from_serials = pl.from_epoch(seconds).dt.to_string("%Y-%m-%d %H:%M:%S")
     return from_serials.fill_null(cells.str.replace(_COMPACT, "$1-$2-$3")).alias(cells.name)
 
