@@ -155,9 +155,14 @@ class _SpreadRows(NamedTuple):
     n_rows: int
 
     def sum_up(
-        self, parameters: em.Parameters, rows: Array, pool: Pool, verdicts: Verdicts
+        self,
+        parameters: em.Parameters,
+        rows: Array,
+        pool: Pool,
+        verdicts: Verdicts,
+        n_mixtures: int,
     ) -> em.Sums:
-        """The expectation step, always over all the rows."""
+        """The expectation step, always of one mixture over all the rows."""
         return self.parts.total(partial(_sum_up, parameters), lambda *both: em.add_up(both))
 
 

@@ -9,6 +9,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.utils.estimator_checks import check_estimator
 
 import orebody as ob
+from orebody.clusters.mixtures import em
 from tests.clusters.generated import blobs, customers, same_groups
 from tests.clusters.planted import segments
 
@@ -50,6 +51,14 @@ def test_the_likelihood_never_falls(seed, n_rows, n_clusters, missing):
     assert model.n_iter_ == 40
     assert np.diff(model.lower_bounds_).min() > -1e-10
     assert np.bincount(model.labels_, minlength=n_clusters).all()
+
+
+@pytest.mark.parametrize("n_clusters", [2, 5])
+def test_starts_that_share_their_passes_climb_as_they_do_alone(n_clusters, monkeypatch):
+    X, _ = segments(400, missing=0.2)
+    together = ob.Mixture(n_clusters).fit(X)
+    monkeypatch.setattr(em, "WIDTH", 1)
+    np.testing.assert_allclose(ob.Mixture(n_clusters).fit(X).lower_bound_, together.lower_bound_)
 
 
 def test_a_likelihood_is_that_of_the_cells_that_are_there():

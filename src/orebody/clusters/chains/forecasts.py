@@ -46,10 +46,7 @@ class Forecasts:
         shape = len(memberships), min(top, self.n_items)
         items, chances = np.empty(shape, np.int64), np.empty(shape)
         for rows, following in self._after_each(walks, memberships):
-            if top == 1:
-                items[rows] = following.argmax(axis=1)[:, None]
-            else:
-                items[rows] = np.argsort(-following, axis=1, kind="stable")[:, :top]
+            items[rows] = _largest(following, shape[1])
             chances[rows] = np.take_along_axis(following, items[rows], axis=1)
         return items, chances
 
@@ -89,9 +86,23 @@ class Forecasts:
         ).tocsr()[:, :-1]
         weighted = sparse.hstack([sources.multiply(own[:, None]) for own in memberships.T], "csr")
         fallbacks = memberships * (sources @ self._chains.chances[self._transitions.fallbacks])
-        n_rows = max(_BLOCK_CELLS // n_sources, 1)
+        n_rows, background = max(_BLOCK_CELLS // n_sources, 1), self._chains.background.T.copy()
         for first in range(0, len(sizes), n_rows):
             rows = slice(first, first + n_rows)
             following = (weighted[rows] @ chains).toarray()
-            following += fallbacks[rows] @ self._chains.background.T
+            following += np.einsum("ik,kj->ij", fallbacks[rows], background)
             yield rows, following
+
+
+def _largest(values: Array, top: int) -> Array:
+    """The columns of each row's largest values, best first; of those that tie, the first.
+
+    >>> _largest(np.array([[1, 3, 1, 2], [0, 0, 0, 0]]), 3).tolist()
+    [[1, 3, 0], [0, 1, 2]]
+    """
+    if top == 1:
+        return values.argmax(axis=1)[:, None]
+    least = np.partition(values, -top, axis=1)[:, [-top]]
+    rows, columns = np.divmod(np.flatnonzero(values >= least), values.shape[1])
+    order = np.lexsort((-values[rows, columns], rows))
+    return columns[order][rows.searchsorted(np.arange(len(values)))[:, None] + np.arange(top)]

@@ -9,9 +9,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from orebody.clusters.geometry.distances import spans
 from orebody.data.events import Events
 from orebody.runtime.arrays import offsets_of, owners_of
-from orebody.runtime.compiling import Array, kernel, step
+from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool
 
@@ -101,43 +102,49 @@ class Links(NamedTuple):
 
     offsets: Array
     cells: Array
+    entries: Array
+    """The entry of each link, counted from the start of its sequence."""
 
     @classmethod
     def find(cls, walks: Walks, transitions: Transitions, pool: Pool) -> Self:
-        offsets = np.zeros(len(walks.codes) + 1, np.int64)
-        for _ in ("count", "fill"):
-            links = cls(offsets, np.empty(offsets[-1], np.uint32))
-            pool.run(_link, walks, transitions, links, pool.stop)
-        return links
+        counts, n_sequences = np.zeros(len(walks.codes), np.int64), len(walks.event_offsets) - 1
+        found = pool.map(
+            lambda span: _link(walks, transitions, span, counts, pool.stop),
+            spans(n_sequences, 1) or [(0, 0)],
+            16 * len(counts),
+        )
+        return cls(offsets_of(counts), *map(np.concatenate, zip(*found, strict=True)))
 
 
 @kernel
-def _link(walks: Walks, transitions: Transitions, links: Links, stop: Array) -> None:
-    """Write the offsets, and the cells too if there is room for them."""
-    start, n_links = len(transitions.offsets) - 2, 0
-    for event in range(1, len(walks.item_offsets) - 1):
-        first = walks.item_offsets[event]
-        for entry in range(first, walks.item_offsets[event + 1]):
-            if stopped(stop):
-                return
-            if walks.codes[entry] != start:
-                for earlier in range(walks.item_offsets[event - 1], first):
-                    cell = _cell(transitions, walks.codes[earlier], walks.codes[entry])
+def _link(
+    walks: Walks, transitions: Transitions, span: tuple[int, int], counts: Array, stop: Array
+) -> tuple[Array, Array]:
+    """The cells and the entries of some sequences' links. `counts` gets each entry's number."""
+    cells, entries = [], []
+    for sequence in range(*span):
+        first_event = walks.event_offsets[sequence]
+        for event in range(first_event + 1, walks.event_offsets[sequence + 1]):
+            sources = walks.codes[walks.item_offsets[event - 1] : walks.item_offsets[event]]
+            for entry in range(walks.item_offsets[event], walks.item_offsets[event + 1]):
+                if stopped(stop):
+                    break
+                for source in sources:
+                    cell = _cell(transitions, source, walks.codes[entry])
                     if transitions.targets[cell] == walks.codes[entry]:
-                        if len(links.cells):
-                            links.cells[n_links] = cell
-                        n_links += 1
-            links.offsets[entry + 1] = n_links
+                        cells.append(np.uint32(cell))
+                        entries.append(np.uint32(entry - walks.item_offsets[first_event]))
+                        counts[entry] += 1
+    return np.array(cells), np.array(entries)
 
 
 @step(inline=True)
 def _cell(transitions: Transitions, source: int, target: int) -> int:
     """The source's first cell whose target is no less than this one."""
-    low, high = transitions.offsets[source], transitions.offsets[source + 1] - 1
-    while low < high:
-        middle = (low + high) >> 1
-        if transitions.targets[middle] < target:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    first = np.uint64(transitions.offsets[source])
+    n_left = np.uint64(transitions.offsets[source + 1]) - first
+    while n_left > 1:  # arithmetic, since the processor could not guess a branch here
+        half = n_left >> np.uint64(1)
+        first += half * np.uint64(transitions.targets[first + half - np.uint64(1)] < target)
+        n_left -= half
+    return signed(first)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from orebody.clusters.mixtures.memberships import (
     weigh,
 )
 from orebody.runtime.arrays import aligned
-from orebody.runtime.compiling import Array, kernel, step
+from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool
 
@@ -26,7 +27,7 @@ LEAST_CHANCE = 1e-40
 """No parameter is smaller, so that one more factor cannot take a running product to zero."""
 _NEAR_UNDERFLOW = 1e-200
 _LEAST_TASK = 30_000
-_MOST_TASKS = 16
+_MOST_TASKS = 8
 
 
 class Chains(NamedTuple):
@@ -60,6 +61,15 @@ class _Scorer(NamedTuple):
     """The fallback cell of each source."""
 
 
+class _Room(NamedTuple):
+    """The working room of one task."""
+
+    scores: Array
+    products: Array
+    chances: Array
+    """By block and entry of a sequence: its chance, summed over the items of the event before."""
+
+
 @dataclass(frozen=True)
 class LinkedWalks:
     """Sequences, with the transitions that each of their items may have come by."""
@@ -81,31 +91,39 @@ class LinkedWalks:
         counts = np.bincount(cells, minlength=(self.transitions.n_items + 1) * n_clusters)
         return counts.reshape(-1, n_clusters)[:-1]
 
-    def sum_up(self, parameters: Chains, rows: Array, pool: Pool, verdicts: Verdicts) -> Sums:
+    def sum_up(
+        self, parameters: Chains, rows: Array, pool: Pool, verdicts: Verdicts, n_mixtures: int = 1
+    ) -> Sums:
         n_clusters = len(parameters.weights)
         scorer = _Scorer(
-            to_lanes(np.log(parameters.weights)[None]),
+            to_lanes(np.log(parameters.weights)[None], fill=-np.inf),
             to_lanes(parameters.chances, fill=1.0),
             to_lanes(parameters.background, fill=1.0),
             self.transitions.fallbacks,
         )
 
         def sum_part(part: Array) -> Sums:
-            totals, scratch = Totals.empty(n_clusters), aligned(2, len(scorer.chances) * WIDTH)
+            totals, n_blocks = Totals.empty(n_clusters, n_mixtures), len(scorer.chances)
+            room = _Room(*aligned(2, n_blocks * WIDTH), aligned(n_blocks, self._longest, WIDTH))
             like = scorer.chances, scorer.background
             sums = Counts(*(aligned(*lanes.shape, fill=0.0) for lanes in like))
             data = self.walks, self.links
-            _sum_walks(data, part, scorer, (*scratch,), totals, sums, verdicts, pool.stop)
-            cells, background = (from_lanes(lanes, n_clusters) for lanes in sums)
-            return Sums(totals, (cells * parameters.chances, background * parameters.background))
+            _sum_walks(data, part, scorer, room, totals, sums, verdicts, pool.stop)
+            return Sums(totals, sums)
 
-        return add_up(pool.map(sum_part, self._parts(rows)))
-
-    def _parts(self, rows: Array) -> list[Array]:
-        """The rows as tasks. Each has its own sums, so it must be much longer than they are."""
         n_entries = len(self.walks.codes) * len(rows) // max(len(self), 1)
-        n_parts = n_entries // max(_LEAST_TASK, 8 * len(self.transitions.targets))
-        return np.array_split(rows, min(max(n_parts, 1), _MOST_TASKS))
+        totals, lanes = add_up(pool.map(sum_part, self._parts(rows, n_entries), 8 * n_entries))
+        cells, background = (from_lanes(one, n_clusters) for one in lanes)
+        return Sums(totals, (cells * parameters.chances, background * parameters.background))
+
+    @cached_property
+    def _longest(self) -> int:
+        return int(np.diff(self.walks.entry_offsets).max(initial=0))
+
+    def _parts(self, rows: Array, n_entries: int) -> list[Array]:
+        """The rows as tasks. Each has its own sums, so it must be much longer than they are."""
+        most = n_entries // max(_LEAST_TASK, 4 * len(self.transitions.targets))
+        return np.array_split(rows, min(1 << max(most.bit_length() - 1, 0), _MOST_TASKS))
 
 
 @kernel
@@ -113,102 +131,110 @@ def _sum_walks(
     data: tuple[Walks, Links],
     rows: Array,
     scorer: _Scorer,
-    scratch: tuple[Array, ...],
+    room: _Room,
     totals: Totals,
     sums: Counts,
     verdicts: Verdicts,
     stop: Array,
 ) -> None:
     """The sums still want multiplying by their parameters, which is the same for every row."""
-    (walks, links), (scores, products) = data, scratch
-    n_clusters = len(totals.sizes)
+    walks, links = data
     for row in rows:
         if stopped(stop):
             return
+        events = walks.event_offsets[row], walks.event_offsets[row + 1]
         for block in range(len(scorer.chances)):
-            store(scores, block, load(scorer.log_weights, block))
-            clusters = range(block * WIDTH, min((block + 1) * WIDTH, n_clusters))
-            _score(walks, links, row, scorer, block, clusters, scores, products)
-        weigh(scores, row, totals, verdicts)
+            _find_chances(walks, links, events, scorer, block, room.chances)
+            store(room.scores, block, load(scorer.log_weights, block))
+            clusters = range(block * WIDTH, min((block + 1) * WIDTH, len(totals.sizes)))
+            _score(walks, events, block, clusters, room)
+        weigh(room.scores, row, totals, verdicts)
         if not len(verdicts.labels):
             for block in range(len(scorer.chances)):
-                _add(walks, links, row, scorer, block, scores, sums)
+                _add(walks, links, events, scorer, block, room, sums)
 
 
 @step(inline=True)
-def _score(
-    walks: Walks,
-    links: Links,
-    row: int,
-    scorer: _Scorer,
-    block: int,
-    clusters: range,
-    scores: Array,
-    products: Array,
+def _entries(walks: Walks, event: int) -> range:
+    return range(np.uint64(walks.item_offsets[event]), np.uint64(walks.item_offsets[event + 1]))
+
+
+@step(inline=True)
+def _links(walks: Walks, links: Links, events: tuple[int, int]) -> range:
+    """All the links of a sequence. A loop for each entry would end where none can foresee."""
+    first, stop = walks.item_offsets[events[0]], walks.item_offsets[events[1]]
+    return range(np.uint64(links.offsets[first]), np.uint64(links.offsets[stop]))
+
+
+@step(inline=True)
+def _find_chances(
+    walks: Walks, links: Links, events: tuple[int, int], scorer: _Scorer, block: int, chances: Array
 ) -> None:
-    """Add the log of the sequence's chance. Logs are slow, so chances are multiplied first."""
-    product = spread(1.0)
-    for event in range(walks.event_offsets[row] + 1, walks.event_offsets[row + 1]):
+    origin = walks.item_offsets[events[0]]
+    for event in range(events[0] + 1, events[1]):
         fallback = _fallback(walks, event - 1, scorer, block)
+        for entry in _entries(walks, event):
+            liking = load(scorer.background, (block, signed(walks.codes[entry])))
+            store(chances, (block, signed(entry) - origin), fallback * liking)
+    for link in _links(walks, links, events):
+        chance = load(scorer.chances, (block, signed(links.cells[link])))
+        increase(chances, (block, signed(links.entries[link])), chance)
+
+
+@step(inline=True)
+def _score(walks: Walks, events: tuple[int, int], block: int, clusters: range, room: _Room) -> None:
+    """Add the log of the sequence's chance. Logs are slow, so chances are multiplied first."""
+    product, origin = spread(1.0), walks.item_offsets[events[0]]
+    for event in range(events[0] + 1, events[1]):
         each_source = spread(1 / (walks.item_offsets[event] - walks.item_offsets[event - 1]))
-        for entry in range(walks.item_offsets[event], walks.item_offsets[event + 1]):
-            product = product * (
-                _chance(walks, links, entry, scorer, block, fallback) * each_source
-            )
+        for entry in _entries(walks, event):
+            product = product * (load(room.chances, (block, signed(entry) - origin)) * each_source)
             if product < spread(_NEAR_UNDERFLOW):
-                store(products, block, product)
-                _add_logs(products, clusters, scores)
+                store(room.products, block, product)
+                _add_logs(room, clusters)
                 product = spread(1.0)
-    store(products, block, product)
-    _add_logs(products, clusters, scores)
+    store(room.products, block, product)
+    _add_logs(room, clusters)
 
 
 @step
-def _add_logs(products: Array, clusters: range, scores: Array) -> None:
+def _add_logs(room: _Room, clusters: range) -> None:
     for cluster in clusters:
-        scores[cluster] += math.log(products[cluster])
+        room.scores[cluster] += math.log(room.products[cluster])
 
 
 @step(inline=True)
 def _add(
     walks: Walks,
     links: Links,
-    row: int,
+    events: tuple[int, int],
     scorer: _Scorer,
     block: int,
-    memberships: Array,
+    room: _Room,
     sums: Counts,
 ) -> None:
     """Share each item among the ways in which it could have come about."""
-    membership = load(memberships, block)
-    for event in range(walks.event_offsets[row] + 1, walks.event_offsets[row + 1]):
+    membership, origin = load(room.scores, block), walks.item_offsets[events[0]]
+    credits = room.chances  # each takes the place of the chance that it is made from
+    for event in range(events[0] + 1, events[1]):
         fallback, by_fallback = _fallback(walks, event - 1, scorer, block), spread(0.0)
-        for entry in range(walks.item_offsets[event], walks.item_offsets[event + 1]):
-            credit = membership / _chance(walks, links, entry, scorer, block, fallback)
-            item = np.int64(walks.codes[entry])
-            increase(sums.background, (block, item), credit * fallback)
-            by_fallback += credit * load(scorer.background, (block, item))
-            for link in range(links.offsets[entry], links.offsets[entry + 1]):
-                increase(sums.cells, (block, np.int64(links.cells[link])), credit)
-        for entry in range(walks.item_offsets[event - 1], walks.item_offsets[event]):
+        for entry in _entries(walks, event):
+            place, item = (block, signed(entry) - origin), (block, signed(walks.codes[entry]))
+            credit = membership / load(room.chances, place)
+            store(credits, place, credit)
+            increase(sums.background, item, credit * fallback)
+            by_fallback += credit * load(scorer.background, item)
+        for entry in _entries(walks, event - 1):
             increase(sums.cells, (block, scorer.fallbacks[walks.codes[entry]]), by_fallback)
+    for link in _links(walks, links, events):
+        credit = load(credits, (block, signed(links.entries[link])))
+        increase(sums.cells, (block, signed(links.cells[link])), credit)
 
 
 @step(inline=True)
 def _fallback(walks: Walks, event: int, scorer: _Scorer, block: int) -> Lanes:
     """The chance of the fallback, summed over the items of an event."""
     total = spread(0.0)
-    for entry in range(walks.item_offsets[event], walks.item_offsets[event + 1]):
+    for entry in _entries(walks, event):
         total += load(scorer.chances, (block, scorer.fallbacks[walks.codes[entry]]))
-    return total
-
-
-@step(inline=True)
-def _chance(
-    walks: Walks, links: Links, entry: int, scorer: _Scorer, block: int, fallback: Lanes
-) -> Lanes:
-    """The chance of an entry's item, summed over the items of the event before."""
-    total = fallback * load(scorer.background, (block, np.int64(walks.codes[entry])))
-    for link in range(links.offsets[entry], links.offsets[entry + 1]):
-        total += load(scorer.chances, (block, np.int64(links.cells[link])))
     return total

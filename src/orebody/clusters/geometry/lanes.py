@@ -158,9 +158,15 @@ def square_root(builder: Any, lanes: Any) -> Any:
     return _call(builder, "sqrt", lanes)
 
 
+@_instruction(_LANES, _LANES, _LANES, _LANES)
+def add_product(builder: Any, total: Any, first: Any, second: Any) -> Any:
+    """`total + first * second`, in one instruction and one rounding where the processor can."""
+    return _call(builder, "fmuladd", first, second, total)
+
+
 @_instruction(_LANES, _LANES, _LANES)
 def add_square(builder: Any, total: Any, lanes: Any) -> Any:
-    """`total + lanes * lanes`, in one instruction and one rounding where the processor can."""
+    """`add_product(total, lanes, lanes)`."""
     return _call(builder, "fmuladd", lanes, lanes, total)
 
 

@@ -4,13 +4,15 @@ A round is two steps that share only `Sums`: `Observations.sum_up` goes over the
 `Family.update` sees none. Sums over parts of the rows add up to the sums over them all.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
 
+from orebody.clusters.geometry.lanes import WIDTH
 from orebody.clusters.mixtures.memberships import Totals, Verdicts
 from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
@@ -41,6 +43,14 @@ class Sums(NamedTuple):
         sizes = self.totals.sizes + _LEAST_WEIGHT
         return sizes / sizes.sum()
 
+    def of_mixture(self, mixture: int) -> "Sums":
+        """The sums of one of the mixtures that were side by side."""
+        log_likelihood, sizes, wins = self.totals
+        size = len(sizes) // len(log_likelihood)
+        own = slice(mixture * size, (mixture + 1) * size)
+        totals = Totals(log_likelihood[mixture : mixture + 1], sizes[own], wins[own])
+        return Sums(totals, tuple(values[:, own] for values in self.statistics))
+
 
 def add_up(parts: Sequence[Sums]) -> Sums:
     """The sums over several parts of the rows, added in their order."""
@@ -56,8 +66,15 @@ class Observations(Protocol):
 
     def __len__(self) -> int: ...
 
-    def sum_up(self, parameters: Parameters, rows: Array, pool: Pool, verdicts: Verdicts) -> Sums:
-        """The expectation step, over some of the rows."""
+    def sum_up(
+        self,
+        parameters: Parameters,
+        rows: Array,
+        pool: Pool,
+        verdicts: Verdicts,
+        n_mixtures: int = 1,
+    ) -> Sums:
+        """The expectation step over some of the rows, for one mixture or several side by side."""
 
 
 class Family(Protocol):
@@ -128,20 +145,22 @@ class Search:
     """A climb ends when a round adds less than this to the mean log-likelihood."""
     seed: int
 
-    def climb_from(self, parameters: Parameters, pool: Pool, rounds: int | None = None) -> Run:
+    def climb_from(self, parameters: Parameters, pool: Pool) -> Run:
         """Run rounds until the likelihood stops rising."""
-        return self._climb_on(self._measure(parameters, [], pool), pool, rounds)
+        return self._climb(self._measure([parameters], [[]], pool), pool)[0]
 
     def best_run(self, n_clusters: int, pool: Pool) -> Run:
         """The best of several starts."""
+        on_trial = replace(self, most_rounds=min(_TRIAL_ROUNDS, self.most_rounds))
 
-        def trial(number: int, inner: Pool) -> Run:
-            random = np.random.default_rng([self.seed, n_clusters, number])
-            start = self.family.start(n_clusters, random, inner)
-            return self.climb_from(start, inner, min(_TRIAL_ROUNDS, self.most_rounds))
+        def try_out(numbers: Sequence[int], inner: Pool) -> list[Run]:
+            randoms = [np.random.default_rng([self.seed, n_clusters, number]) for number in numbers]
+            starts = [self.family.start(n_clusters, random, inner) for random in randoms]
+            return on_trial._climb(self._measure(starts, [[]] * len(starts), inner), inner)
 
-        trials = _best_first(_each(trial, range(self.n_starts if n_clusters > 1 else 1), pool))
-        return _best_first(_each(self._climb_on, trials[:_FINALISTS], pool))[0]
+        numbers = range(self.n_starts if n_clusters > 1 else 1)
+        trials = _best_first(_in_teams(try_out, numbers, n_clusters, pool))
+        return _best_first(_in_teams(self._climb, trials[:_FINALISTS], n_clusters, pool))[0]
 
     def best_count(self, most_clusters: int, pool: Pool) -> tuple[Run, pl.DataFrame]:
         """The run with the best BIC, and the BIC of each number of clusters that was tried."""
@@ -160,26 +179,50 @@ class Search:
             best = without_odd_rows
         return best, pl.DataFrame({"n_clusters": range(1, len(runs) + 1), "bic": scores})
 
-    def _climb_on(self, run: Run, pool: Pool, rounds: int | None = None) -> Run:
-        rounds = rounds or self.most_rounds
-        while len(run.history) <= rounds and not run.has_converged(self.tolerance):
-            run = self._measure(self.family.update(run.parameters, run.sums), run.history, pool)
-        return run
+    def _climb(self, team: Sequence[Run], pool: Pool) -> list[Run]:
+        """Take some runs to their ends, with one pass over the rows for a round of them all."""
+        runs = list(team)
+        while places := [place for place, run in enumerate(runs) if not self._has_ended(run)]:
+            going = [runs[place] for place in places]
+            updated = [self.family.update(run.parameters, run.sums) for run in going]
+            moved = self._measure(updated, [run.history for run in going], pool)
+            for place, run in zip(places, moved, strict=True):
+                runs[place] = run
+        return runs
 
-    def _measure(self, parameters: Parameters, history: list[float], pool: Pool) -> Run:
-        sums = self.family.observations.sum_up(parameters, self.rows, pool, Verdicts.empty())
-        mean = float(sums.totals.log_likelihood[0]) / len(self.rows)
-        return Run(parameters, sums, [*history, mean])
+    def _has_ended(self, run: Run) -> bool:
+        return len(run.history) > self.most_rounds or run.has_converged(self.tolerance)
+
+    def _measure(
+        self, mixtures: list[Parameters], histories: list[list[float]], pool: Pool
+    ) -> list[Run]:
+        side_by_side = type(mixtures[0])(*map(np.hstack, zip(*mixtures, strict=True)))
+        sums = self.family.observations.sum_up(
+            side_by_side, self.rows, pool, Verdicts.empty(), len(mixtures)
+        )
+        means = (sums.totals.log_likelihood / len(self.rows)).tolist()
+        return [
+            Run(parameters, sums.of_mixture(place), [*histories[place], means[place]])
+            for place, parameters in enumerate(mixtures)
+        ]
 
 
-def _each(work: Callable[[Any, Pool], Run], tasks: Sequence[Any], pool: Pool) -> list[Run]:
-    """The threads share the tasks, or if there is only one, its rows."""
+def _in_teams(
+    work: Callable[[Any, Pool], list[Run]], tasks: Sequence[Any], n_clusters: int, pool: Pool
+) -> list[Run]:
+    """Work on as many runs at a time as fill the lanes.
 
-    def on_one_thread(task: Any) -> Run:
+    The threads share the teams, or if there is only one, its rows.
+    """
+    n_teams = math.ceil(len(tasks) / max(WIDTH // n_clusters, 1))
+    if n_teams == 1:
+        return work(tasks, pool)
+
+    def on_one_thread(team: int) -> list[Run]:
         with Pool("Restarting") as inner:
-            return work(task, inner)
+            return work(tasks[team::n_teams], inner)
 
-    return [work(tasks[0], pool)] if len(tasks) == 1 else pool.map(on_one_thread, tasks)
+    return [run for runs in pool.map(on_one_thread, range(n_teams)) for run in runs]
 
 
 def _best_first(runs: list[Run]) -> list[Run]:

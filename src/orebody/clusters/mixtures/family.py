@@ -133,7 +133,9 @@ class MixtureFamily:
     def start(self, n_clusters: int, random: np.random.Generator, pool: Pool) -> Components:
         """A narrow cluster around each of some rows that lie far apart."""
         sample, variances, points = self._seeding_sample
-        seeds = pool.run(points.spread_out, n_clusters, random, pool.stop)
+        seeds = pool.run(
+            points.spread_out, n_clusters, random, pool.stop, steps=points.points.size * n_clusters
+        )
         counts = np.zeros((len(self._floors) + 1, n_clusters))
         counts[sample.levels[seeds].T, np.arange(n_clusters)] = 1.0
         narrow = np.maximum(variances[:, None] / _START_SHARPNESS, self.least_variances)

@@ -1,6 +1,7 @@
 """What the passes of both kinds of mixture share: turning a row's scores into memberships.
 
-A kernel scores one row against all the clusters at once, with a cluster in each lane.
+A kernel scores one row against all the clusters at once, with a cluster in each lane. Lanes
+that one mixture would leave idle can serve others of its size, laid *side by side*.
 """
 
 import math
@@ -8,27 +9,40 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from orebody.clusters.geometry.lanes import WIDTH, Lanes, block_count, load, store
+from orebody.clusters.geometry.lanes import (
+    WIDTH,
+    Lanes,
+    add_product,
+    block_count,
+    choose,
+    load,
+    spread,
+    store,
+)
 from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, step
 
 NEGLIGIBLE = -40.0
 """The logarithm of a membership that would be lost in rounding beside the largest."""
+_HALVINGS = 8
+_TAYLOR_TERMS = tuple(1 / math.factorial(power) for power in range(10, -1, -1))
 
 
 class Totals(NamedTuple):
     """What a pass adds up over rows, whatever the kind of mixture."""
 
     log_likelihood: Array
-    """One cell."""
+    """A cell for each mixture."""
     sizes: Array
     """The sum of the memberships of each cluster."""
     wins: Array
     """The rows for which each cluster is the likeliest."""
 
     @classmethod
-    def empty(cls, n_clusters: int) -> Self:
-        return cls(np.zeros(1), np.zeros(n_clusters), np.zeros(n_clusters))
+    def empty(cls, n_clusters: int, n_mixtures: int) -> Self:
+        # Spare room keeps two threads' totals off each other's cache lines.
+        lengths = n_mixtures, n_clusters, n_clusters
+        return cls(*(aligned(length + WIDTH, fill=0.0)[:length] for length in lengths))
 
 
 class Verdicts(NamedTuple):
@@ -62,28 +76,55 @@ def from_lanes(lanes: Array, n_clusters: int) -> Array:
 @step(inline=True)
 def weigh(scores: Array, row: int, totals: Totals, verdicts: Verdicts) -> None:
     """Turn a row's log joint probability with each cluster into its memberships, in place."""
-    n_clusters = len(totals.sizes)
-    best, highest = 0, scores[0]
-    for cluster in range(1, n_clusters):
-        if scores[cluster] > highest:
-            best, highest = cluster, scores[cluster]
-    total = 0.0
-    for cluster in range(n_clusters):
-        lag = scores[cluster] - highest
-        scores[cluster] = math.exp(lag) if lag > NEGLIGIBLE else 0.0
-        total += scores[cluster]
-    for cluster in range(n_clusters):
-        scores[cluster] *= 1 / total
-        totals.sizes[cluster] += scores[cluster]
-    for spare in range(n_clusters, len(scores)):
-        scores[spare] = 0.0
-    log_likelihood = highest + math.log(total)
-    totals.log_likelihood[0] += log_likelihood
-    totals.wins[best] += 1
-    if len(verdicts.labels):
-        verdicts.labels[row], verdicts.log_likelihoods[row] = best, log_likelihood
+    size = np.uint64(len(totals.sizes) // len(totals.log_likelihood))
+    best, highest, total = np.uint64(0), 0.0, 0.0
+    for mixture in range(np.uint64(len(totals.log_likelihood))):
+        best, highest = _lag_behind_best(scores, mixture * size, (mixture + np.uint64(1)) * size)
+        totals.wins[best] += 1
+        totals.log_likelihood[mixture] += highest
+    for block in range(len(scores) // WIDTH):
+        store(scores, block, _exponential(load(scores, block)))
+    for mixture in range(np.uint64(len(totals.log_likelihood))):
+        total = _scale_to_one(scores, mixture * size, (mixture + np.uint64(1)) * size, totals)
+        totals.log_likelihood[mixture] += math.log(total)
+    if len(verdicts.labels):  # then there is only one mixture
+        verdicts.labels[row], verdicts.log_likelihoods[row] = best, highest + math.log(total)
         for cluster in range(verdicts.memberships.shape[1]):
             verdicts.memberships[row, cluster] = scores[cluster]
+
+
+@step(inline=True)
+def _lag_behind_best(scores: Array, first: int, stop: int) -> tuple[int, float]:
+    """Take the highest of some scores from each, and return where and what it was."""
+    best, highest = first, -np.inf
+    for cluster in range(first, stop):
+        best = cluster if scores[cluster] > highest else best
+        highest = max(highest, scores[cluster])
+    for cluster in range(first, stop):
+        scores[cluster] -= highest
+    return best, highest
+
+
+@step(inline=True)
+def _exponential(lags: Lanes) -> Lanes:
+    """Right to 13 digits from `NEGLIGIBLE` up to 0; and 0 below, as in the spare lanes."""
+    small, power = lags * spread(0.5**_HALVINGS), spread(0.0)
+    for term in _TAYLOR_TERMS:
+        power = add_product(spread(term), power, small)
+    for _ in range(_HALVINGS):
+        power = power * power
+    return choose(spread(NEGLIGIBLE) < lags, power, spread(0.0))
+
+
+@step(inline=True)
+def _scale_to_one(scores: Array, first: int, stop: int, totals: Totals) -> float:
+    total = 0.0
+    for cluster in range(first, stop):
+        total += scores[cluster]
+    for cluster in range(first, stop):
+        scores[cluster] *= 1 / total
+        totals.sizes[cluster] += scores[cluster]
+    return total
 
 
 @step(inline=True)

@@ -7,7 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from orebody.clusters.geometry.distances import spans
-from orebody.clusters.geometry.lanes import WIDTH, add_square, greater, load, spread, store
+from orebody.clusters.geometry.lanes import (
+    WIDTH,
+    Lanes,
+    add_product,
+    add_square,
+    greater,
+    load,
+    spread,
+    store,
+)
 from orebody.clusters.mixtures.em import Sums, add_up
 from orebody.clusters.mixtures.memberships import (
     Totals,
@@ -18,11 +27,13 @@ from orebody.clusters.mixtures.memberships import (
     weigh,
 )
 from orebody.runtime.arrays import aligned
-from orebody.runtime.compiling import Array, kernel, step
+from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.pool import Pool
 
 _LOWEST_SCORE = -1e300
+_BATCH = 32
+_LEAST_TASK = 320 * WIDTH
 
 
 class Components(NamedTuple):
@@ -77,18 +88,32 @@ class MixedRows:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def sum_up(self, parameters: Components, rows: Array, pool: Pool, verdicts: Verdicts) -> Sums:
+    def sum_up(
+        self,
+        parameters: Components,
+        rows: Array,
+        pool: Pool,
+        verdicts: Verdicts,
+        n_mixtures: int = 1,
+    ) -> Sums:
         n_clusters, scorer = len(parameters.weights), _scorer(parameters)
 
         def sum_span(span: tuple[int, int]) -> Sums:
-            totals, scores = Totals.empty(n_clusters), aligned(len(scorer.base) * WIDTH)
+            totals, scores = (
+                Totals.empty(n_clusters, n_mixtures),
+                aligned(_BATCH, len(scorer.base) * WIDTH),
+            )
             like = [scorer.means] * 3 + [scorer.log_probabilities]
             sums = Statistics(*(aligned(*lanes.shape, fill=0.0) for lanes in like))
             cells = self.numbers, self.levels
             _sum_rows(cells, rows[slice(*span)], scorer, scores, totals, sums, verdicts, pool.stop)
             return Sums(totals, tuple(from_lanes(lanes, n_clusters) for lanes in sums))
 
-        sums = add_up(pool.map(sum_span, spans(max(len(rows), 1), 1024 * WIDTH)))
+        tasks, n_columns = (
+            spans(max(len(rows), 1), _LEAST_TASK),
+            len(self.numbers.T) + len(self.levels.T),
+        )
+        sums = add_up(pool.map(sum_span, tasks, len(rows) * (n_columns + 2 * n_clusters)))
         if len(verdicts.labels):
             verdicts.log_likelihoods[:] -= self.surprises
         return sums
@@ -98,7 +123,7 @@ def _scorer(components: Components) -> _Scorer:
     log_peaks = -0.5 * np.log(2 * math.pi * components.variances)
     base = np.log(components.weights) + log_peaks.sum(axis=0)
     return _Scorer(
-        to_lanes(base[None]),
+        to_lanes(base[None], fill=-np.inf),
         to_lanes(components.means),
         to_lanes(1 / np.sqrt(2 * components.variances)),
         to_lanes(log_peaks),
@@ -117,55 +142,62 @@ def _sum_rows(
     verdicts: Verdicts,
     stop: Array,
 ) -> None:
+    """Each step is done for a batch of rows, so that none waits for the one before."""
     numbers, levels = cells
-    for row in rows:
+    for first in range(0, len(rows), _BATCH):
         if stopped(stop):
             return
+        batch = rows[first : first + _BATCH]
         for block in range(len(scorer.base)):
-            _score(numbers, levels, row, scorer, block, scores)
-        weigh(scores, row, totals, verdicts)
+            for place, row in enumerate(batch):
+                store(scores[place], block, _score(numbers[row], levels[row], scorer, block))
+        for place, row in enumerate(batch):
+            weigh(scores[place], row, totals, verdicts)
         if not len(verdicts.labels):
             for block in range(len(scorer.base)):
-                _add(numbers, levels, row, scorer, block, scores, sums)
+                _add_numbers(numbers, batch, scorer, block, scores, sums)
+                _add_levels(levels, batch, block, scores, sums)
 
 
 @step(inline=True)
-def _score(
-    numbers: Array, levels: Array, row: int, scorer: _Scorer, block: int, scores: Array
-) -> None:
-    """The log of the row's joint probability with each cluster. A missing cell has no say."""
+def _score(numbers: Array, levels: Array, scorer: _Scorer, block: int) -> Lanes:
+    """The log of a row's joint probability with each cluster. A missing cell has no say."""
     score, distance = load(scorer.base, block), spread(0.0)
-    for column in range(numbers.shape[1]):
-        value, at = numbers[row, column], (block, column)
+    for column, value in enumerate(numbers):
         if math.isnan(value):
-            score = score - load(scorer.log_peaks, at)
+            score = score - load(scorer.log_peaks, (block, column))
         else:
-            deviation = spread(value) - load(scorer.means, at)
-            distance = add_square(distance, deviation * load(scorer.sharpness, at))
-    for column in range(levels.shape[1]):
-        score += load(scorer.log_probabilities, (block, np.int64(levels[row, column])))
-    store(scores, block, greater(score - distance, spread(_LOWEST_SCORE)))
+            deviation = spread(value) - load(scorer.means, (block, column))
+            distance = add_square(distance, deviation * load(scorer.sharpness, (block, column)))
+    for level in levels:
+        score += load(scorer.log_probabilities, (block, signed(level)))
+    return greater(score - distance, spread(_LOWEST_SCORE))
 
 
 @step(inline=True)
-def _add(
-    numbers: Array,
-    levels: Array,
-    row: int,
-    scorer: _Scorer,
-    block: int,
-    memberships: Array,
-    sums: Statistics,
+def _add_numbers(
+    numbers: Array, rows: Array, scorer: _Scorer, block: int, memberships: Array, sums: Statistics
 ) -> None:
-    membership = load(memberships, block)
     for column in range(numbers.shape[1]):
-        value, at = numbers[row, column], (block, column)
-        if math.isnan(value):
-            increase(sums.absences, at, membership)
-        else:
-            deviation = spread(value) - load(scorer.means, at)
-            weighted = membership * deviation
-            increase(sums.deviations, at, weighted)
-            increase(sums.squares, at, weighted * deviation)
-    for column in range(levels.shape[1]):
-        increase(sums.levels, (block, np.int64(levels[row, column])), membership)
+        means = load(scorer.means, (block, column))
+        deviations = squares = absences = spread(0.0)
+        for place, row in enumerate(rows):
+            value, membership = numbers[np.uint64(row), column], load(memberships[place], block)
+            if math.isnan(value):
+                absences += membership
+            else:
+                deviation = spread(value) - means
+                deviations += membership * deviation
+                squares = add_product(squares, membership * deviation, deviation)
+        increase(sums.deviations, (block, column), deviations)
+        increase(sums.squares, (block, column), squares)
+        increase(sums.absences, (block, column), absences)
+
+
+@step(inline=True)
+def _add_levels(
+    levels: Array, rows: Array, block: int, memberships: Array, sums: Statistics
+) -> None:
+    for place, row in enumerate(rows):
+        for level in levels[row]:
+            increase(sums.levels, (block, signed(level)), load(memberships[place], block))
