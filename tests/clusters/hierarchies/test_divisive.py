@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.cluster import hierarchy
 
 import orebody as ob
-from orebody.clusters.hierarchies import divisive
+from orebody.clusters.hierarchies import division, divisive
 from tests.clusters import oracle
 from tests.clusters.generated import blobs, iris, on_a_grid, same_groups, scattered, with_gaps
 
@@ -49,6 +49,14 @@ def test_a_bisecting_height_is_the_root_of_twice_the_sum_of_squares(points):
     linkage = ob.Divisive(1, algorithm="bisecting").fit(points).linkage_
     for rows, height in oracle.heights_by_cluster(linkage).items():
         assert height**2 == pytest.approx(2 * len(rows) * points[list(rows)].var(axis=0).sum())
+
+
+@pytest.mark.parametrize("algorithm", ["diana", "bisecting"])
+def test_sharing_the_clusters_among_tasks_changes_nothing(algorithm, monkeypatch):
+    points, _ = blobs(200, 3, 4, deviation=3)
+    whole = ob.Divisive(1, algorithm=algorithm).fit(points).linkage_
+    monkeypatch.setattr(division, "_LEAST_GRAIN", 1)
+    np.testing.assert_array_equal(ob.Divisive(1, algorithm=algorithm).fit(points).linkage_, whole)
 
 
 def test_the_first_bisection_is_as_good_as_two_means():

@@ -104,7 +104,8 @@ class LinkedWalks:
 
         def sum_part(part: Array) -> Sums:
             totals, n_blocks = Totals.empty(n_clusters, n_mixtures), len(scorer.chances)
-            room = _Room(*aligned(2, n_blocks * WIDTH), aligned(n_blocks, self._longest, WIDTH))
+            scores, products = aligned(2, n_blocks * WIDTH)
+            room = _Room(scores, products, aligned(n_blocks, self._longest, WIDTH))
             like = scorer.chances, scorer.background
             sums = Counts(*(aligned(*lanes.shape, fill=0.0) for lanes in like))
             data = self.walks, self.links

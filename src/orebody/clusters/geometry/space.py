@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from orebody.clusters.geometry.distances import GOWER, MANHATTAN, METRICS, spans
 from orebody.clusters.geometry.memory import require_memory
@@ -143,17 +144,19 @@ class Space:
 
     def centres(self, points: Array, labels: Array, n_clusters: int) -> Array:
         """The mean of each cluster; under Gower's distance, with its commonest categories."""
-        centres = np.empty((n_clusters, self.n_axes))
-        for axis, values in enumerate(points.T):
-            known = ~np.isnan(values)
-            members, values = labels[known], values[known]
-            if self.metric == GOWER and self.table.columns[axis].is_categorical:
-                centres[:, axis] = _commonest(members, values, n_clusters)
-                continue
-            origin = values[0] if len(values) else 0.0
-            sums = np.bincount(members, values - origin, n_clusters)
-            with np.errstate(invalid="ignore"):  # a cluster with no value here stays missing
-                centres[:, axis] = origin + sums / np.bincount(members, minlength=n_clusters)
+        cells = np.ones(len(points)), labels, np.arange(len(points) + 1)
+        members = sparse.csc_array(cells, (n_clusters, len(points)))
+        if self.metric != GOWER:
+            origin = points[0]  # sums from here keep the digits of data that is far from zero
+            parts = (slice(*span) for span in spans(len(points)))
+            sums = sum(members[:, rows] @ (points[rows] - origin) for rows in parts)
+            return origin + sums / np.bincount(labels)[:, None]
+        known = ~np.isnan(points)
+        with np.errstate(invalid="ignore"):  # a cluster with no value on an axis stays missing
+            centres = (members @ np.nan_to_num(points)) / (members @ known)
+        for axis, rows in enumerate(known.T):
+            if self.table.columns[axis].is_categorical:
+                centres[:, axis] = _commonest(labels[rows], points[rows, axis], n_clusters)
         return centres
 
     def to_state(self) -> State:

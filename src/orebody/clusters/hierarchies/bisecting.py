@@ -2,6 +2,9 @@
 
 The height of a split is the root of twice the cluster's sum of squares, which for two points is
 their distance. Cutting the tree therefore always splits the most scattered cluster next.
+
+A cluster is centred on its mean before it is split. The two halves' totals then cancel, so a round
+of 2-means needs only the plane between the centres, and the total of the points beyond it.
 """
 
 from typing import NamedTuple
@@ -15,55 +18,67 @@ from orebody.clusters.geometry.distances import (
     raw_distances,
     take_point,
 )
-from orebody.clusters.geometry.lanes import WIDTH, choose, load, spread, store, total_of
+from orebody.clusters.geometry.lanes import (
+    WIDTH,
+    add_product,
+    add_square,
+    choose,
+    load,
+    spread,
+    store,
+    total_of,
+)
 from orebody.clusters.hierarchies.dendrogram import Merges
-from orebody.clusters.hierarchies.division import Division, dissolve_run, split_run
+from orebody.clusters.hierarchies.division import Division, Run, dissolve_run, divide, split_run
 from orebody.runtime.arrays import aligned
-from orebody.runtime.compiling import Array, kernel, step
+from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.intrinsics import popcount, stopped
 from orebody.runtime.pool import Pool
 
-_RESTARTS = 5
-_RESTARTED_PARTS = 64
-"""Restarts are for clusters that hold one part in this many of the points, or more."""
+_STARTS = 5
+_TRIAL_ROUNDS = 2
+"""Every start gets these rounds, and only the best goes on."""
+_RESTARTED_PARTS = 32
+"""Several starts are for clusters that hold one part in this many of the points, or more."""
 _MOST_ROUNDS = 50
 _LEAST_GAIN = 1e-3
 
 
-class _Halves(NamedTuple):
-    centres: Array
-    """The two centres."""
+class _Halving(NamedTuple):
+    plane: Array
+    """A direction, and last the projection on it above which a point goes to the new half."""
     kept: Array
-    """The centres from which the best restart made its last assignment."""
-    previous: Array
-    """The centres from which the last assignment was made."""
-    offsets: Array
-    """For each half and axis, lanes that add up to its points' total offset from its centre."""
+    """The plane of the best start so far."""
+    totals: Array
+    """For each axis, lanes that add up to the total of the points that go."""
     draws: Array
-    """For each restart, two random numbers from [0, 1)."""
+    """For each start, two random numbers from [0, 1)."""
+    least_restarted: float
 
 
 def bisecting_merges(points: Array, seed: int, pool: Pool) -> Merges:
     """The splits of bisecting k-means, down to single points, as merges."""
-    division, n_axes = Division.of(points), points.shape[1]
-    centres, kept, previous = np.empty((3, 2, n_axes))
-    draws = np.random.default_rng(seed).random((_RESTARTS, 2))
-    halves = _Halves(centres, kept, previous, aligned(2, n_axes, WIDTH), draws)
-    pool.progress = division.splits.share_made
-    pool.run(_divide, division, halves, pool.stop)
-    return division.as_merges()
+    draws, n_axes = np.random.default_rng(seed).random((_STARTS, 2)), points.shape[1]
+
+    def split(division: Division, run: Run, grain: int) -> list[Run]:
+        plane, kept = aligned(2, n_axes + WIDTH)[:, : n_axes + 1]
+        restarted = len(points) / _RESTARTED_PARTS
+        halving = _Halving(plane, kept, aligned(n_axes, WIDTH), draws, restarted)
+        return _split(division, halving, run, grain, pool.stop)
+
+    return divide(points, split, pool)
 
 
 @kernel
-def _divide(division: Division, halves: _Halves, stop: Array) -> None:
-    waiting = [(0, len(division.rows), np.inf)]
+def _split(division: Division, halving: _Halving, run: Run, grain: int, stop: Array) -> list[Run]:
+    waiting = [run]
     while waiting and not stopped(stop):
         start, end, ceiling = waiting.pop()
         size = end - start
         gather_blocks(division.points, division.rows[start:end], division.blocks)
-        height = min(np.sqrt(2.0 * _sum_of_squares(division, halves, size)), ceiling)
-        n_runs = _RESTARTS if size * _RESTARTED_PARTS >= len(division.rows) else 1
-        if size <= 2 or height == 0.0 or not _two_means(division, halves, size, n_runs, stop):
+        scatter = _centre(division.blocks, size)
+        height = min(np.sqrt(2.0 * scatter), ceiling)
+        if size <= 2 or height == 0.0 or not _two_means(division, halving, size, scatter, stop):
             dissolve_run(division, start, end, height)
             continue
         middle = split_run(division, start, end, height)
@@ -71,97 +86,119 @@ def _divide(division: Division, halves: _Halves, stop: Array) -> None:
             waiting.append((start, middle, height))
         if end - middle > 1:
             waiting.append((middle, end, height))
+        if size > grain:
+            break
+    return waiting
 
 
 @step
-def _sum_of_squares(division: Division, halves: _Halves, size: int) -> float:
-    mean = halves.centres[0]
-    for axis in range(len(mean)):
-        origin, offsets = division.blocks[0, axis, 0], spread(0.0)
-        for block in range((size + WIDTH - 1) // WIDTH):
-            gaps = load(division.blocks, (block, axis)) - spread(origin)
-            offsets += choose(lanes_in_use(size, block), gaps, spread(0.0))
-        mean[axis] = origin + total_of(offsets) / size
-    return _scatter(division, mean, size)
+def _centre(blocks: Array, size: int) -> float:
+    """Take the mean from the points, zero the spare lanes, and return the sum of squares."""
+    zero, n_blocks = spread(0.0), (size + WIDTH - 1) // WIDTH
+    squares = zero
+    for axis in range(blocks.shape[1]):
+        # From one of the points, the mean of equal values is exact.
+        origin, offsets = spread(blocks[0, axis, 0]), zero
+        for block in range(n_blocks):
+            offsets += choose(lanes_in_use(size, block), load(blocks, (block, axis)) - origin, zero)
+        mean = spread(total_of(offsets) / size)
+        for block in range(n_blocks):
+            centred = choose(
+                lanes_in_use(size, block), load(blocks, (block, axis)) - origin - mean, zero
+            )
+            store(blocks, (block, axis), centred)
+            squares = add_square(squares, centred)
+    return total_of(squares)
 
 
 @step
-def _scatter(division: Division, centre: Array, size: int) -> float:
-    """The sum of squared distances from a centre. Each of them is left in `division.leaves`."""
-    total = spread(0.0)
-    for block in range((size + WIDTH - 1) // WIDTH):
-        squares = raw_distances(SQEUCLIDEAN, centre, division.blocks, block)
-        store(division.leaves, block, squares)
-        total += choose(lanes_in_use(size, block), squares, spread(0.0))
-    return total_of(total)
-
-
-@step
-def _two_means(division: Division, halves: _Halves, size: int, n_runs: int, stop: Array) -> bool:
+def _two_means(
+    division: Division, halving: _Halving, size: int, scatter: float, stop: Array
+) -> bool:
     """Mark the points of one half, and say whether there are two."""
-    least_error = np.inf
-    for run in range(n_runs):
-        _start(division, halves, size, halves.draws[run])
-        error = np.inf
-        for _ in range(_MOST_ROUNDS):
-            before, error = error, _lloyd_round(division, halves, size)
-            if error < least_error:
-                least_error = error
-                _copy(halves.previous, halves.kept)
-            if not error < before * (1 - _LEAST_GAIN) or stopped(stop):
-                break
-    if least_error == np.inf:
-        return False
-    if error > least_error:
-        _copy(halves.kept, halves.centres)
-        _lloyd_round(division, halves, size)
-    return True
+    if size < halving.least_restarted:
+        _start(division, halving, size, halving.draws[0])
+    else:
+        most_saved = -1.0
+        for draws in halving.draws:
+            _start(division, halving, size, draws)
+            saved = _settle(division, halving, size, scatter, signed(_TRIAL_ROUNDS), stop)
+            if saved > most_saved:
+                most_saved = saved
+                _copy(halving.plane, halving.kept)
+        _copy(halving.kept, halving.plane)
+    return _settle(division, halving, size, scatter, signed(_MOST_ROUNDS), stop) > 0.0
 
 
 @step
-def _start(division: Division, halves: _Halves, size: int, draws: Array) -> None:
+def _start(division: Division, halving: _Halving, size: int, draws: Array) -> None:
     """k-means++ for two: any point, and then one drawn by its squared distance from that."""
-    first = int(draws[0] * size)
-    take_point(division.blocks, first // WIDTH, first % WIDTH, halves.centres[0])
-    left = draws[1] * _scatter(division, halves.centres[0], size)
-    second = 0
+    blocks, squares, point = division.blocks, division.leaves, halving.plane[:-1]
+    first, total = int(draws[0] * size), spread(0.0)
+    take_point(blocks, first // WIDTH, first % WIDTH, point)
+    for block in range((size + WIDTH - 1) // WIDTH):
+        found = raw_distances(SQEUCLIDEAN, point, blocks, block)
+        store(squares, block, found)
+        total += choose(lanes_in_use(size, block), found, spread(0.0))
+    second, left = 0, draws[1] * total_of(total)
     for place in range(size):
-        if division.leaves[place] > 0.0:
-            second, left = place, left - division.leaves[place]
+        if squares[place] > 0.0:
+            second, left = place, left - squares[place]
             if left < 0.0:
                 break
-    take_point(division.blocks, second // WIDTH, second % WIDTH, halves.centres[1])
+    threshold = 0.0
+    for axis, value in enumerate(point):
+        other = blocks[second // WIDTH, axis, second % WIDTH]
+        halving.plane[axis] = other - value
+        threshold += (other - value) * (other + value) / 2
+    halving.plane[-1] = threshold
 
 
 @step
-def _lloyd_round(division: Division, halves: _Halves, size: int) -> float:
-    """Assign the points and move the centres. Return the error, or infinity if a half is empty."""
-    centres, offsets, zero = halves.centres, halves.offsets, spread(0.0)
-    _copy(centres, halves.previous)
-    for axis in range(centres.shape[1]):
-        store(offsets, (0, axis), zero)
-        store(offsets, (1, axis), zero)
-    errors, n_gone = zero, 0
-    for block in range((size + WIDTH - 1) // WIDTH):
-        to_first = raw_distances(SQEUCLIDEAN, centres[0], division.blocks, block)
-        to_second = raw_distances(SQEUCLIDEAN, centres[1], division.blocks, block)
-        goes = lanes_in_use(size, block) & (to_second < to_first)
-        stays = lanes_in_use(size, block) ^ goes
-        errors += choose(goes, to_second, choose(stays, to_first, zero))
-        n_gone += popcount(goes)
-        store(division.leaves, block, choose(goes, spread(1.0), zero))
-        for axis in range(centres.shape[1]):
-            values = load(division.blocks, (block, axis))
-            for half, mask in enumerate((stays, goes)):
-                gaps = choose(mask, values - spread(centres[half, axis]), zero)
-                store(offsets, (half, axis), load(offsets, (half, axis)) + gaps)
-    for half, count in enumerate((size - n_gone, n_gone)):
-        for axis in range(centres.shape[1]):
-            centres[half, axis] += total_of(load(offsets, (half, axis))) / max(count, 1)
-    return total_of(errors) if 0 < n_gone < size else np.inf
+def _settle(
+    division: Division, halving: _Halving, size: int, scatter: float, most_rounds: int, stop: Array
+) -> float:
+    """Run rounds while they gain enough, and return what the split saves of the scatter."""
+    saved = -np.inf
+    for _ in range(most_rounds):
+        before, saved = saved, _lloyd_round(division, halving, size)
+        if saved == 0.0 or saved - before <= _LEAST_GAIN * abs(scatter - saved) or stopped(stop):
+            break
+    return saved
 
 
 @step(inline=True)
-def _copy(centres: Array, target: Array) -> None:
-    for axis in range(centres.shape[1]):
-        target[0, axis], target[1, axis] = centres[0, axis], centres[1, axis]
+def _lloyd_round(division: Division, halving: _Halving, size: int) -> float:
+    """Mark the points beyond the plane, and move it between the halves' means.
+
+    Returns the sum of squares that parting the halves saves, or 0 if one is empty.
+    """
+    blocks, plane, totals, zero = division.blocks, halving.plane, halving.totals, spread(0.0)
+    for axis in range(len(totals)):
+        store(totals, axis, zero)
+    n_gone = 0
+    for block in range((size + WIDTH - 1) // WIDTH):
+        projections = zero
+        for axis in range(len(totals)):
+            projections = add_product(projections, load(blocks, (block, axis)), spread(plane[axis]))
+        goes = lanes_in_use(size, block) & (spread(plane[-1]) < projections)
+        n_gone += popcount(goes)
+        store(division.leaves, block, choose(goes, spread(1.0), zero))
+        for axis in range(len(totals)):
+            store(
+                totals, axis, load(totals, axis) + choose(goes, load(blocks, (block, axis)), zero)
+            )
+    if not 0 < n_gone < size:
+        return 0.0
+    length = 0.0
+    for axis in range(len(totals)):
+        plane[axis] = total_of(load(totals, axis))
+        length += plane[axis] ** 2
+    plane[-1] = length * (1 / n_gone - 1 / (size - n_gone)) / 2
+    return length * (1 / n_gone + 1 / (size - n_gone))
+
+
+@step(inline=True)
+def _copy(plane: Array, target: Array) -> None:
+    for place in range(len(plane)):
+        target[place] = plane[place]

@@ -28,11 +28,11 @@ class Merges(NamedTuple):
         """How much of the room has been filled, for a progress bar."""
         return np.count_nonzero(self.firsts != self.seconds) / max(len(self.firsts), 1)
 
-    def lowest_first(self) -> "Merges":
-        """The merges by height. Those that tie keep their order."""
+    def lowest_first(self, ranks: Array | None = None) -> "Merges":
+        """The merges by height. Those that tie go by their ranks, or keep their order."""
         order = np.argsort(self.heights)
-        if not np.diff(self.heights[order]).all():
-            order = np.argsort(self.heights, kind="stable")  # several times slower
+        if not np.diff(self.heights[order]).all():  # a stable sort is several times slower
+            order = np.lexsort((self.heights,) if ranks is None else (ranks, self.heights))
         return Merges(*(part[order] for part in self))
 
 

@@ -25,7 +25,7 @@ from orebody.clusters.geometry.lanes import (
     total_of,
 )
 from orebody.clusters.hierarchies.dendrogram import Merges
-from orebody.clusters.hierarchies.division import Division, dissolve_run, split_run
+from orebody.clusters.hierarchies.division import Division, Run, dissolve_run, divide, split_run
 from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import stopped
@@ -56,18 +56,20 @@ class _Sums(NamedTuple):
 
 def diana_merges(metric: int, points: Array, pool: Pool) -> Merges:
     """DIANA's splits, as merges."""
-    division = Division.of(points)
-    by_row = (np.full(len(points), start) for start in (0.0, np.inf, np.inf))
-    by_place = (aligned(len(division.leaves)) for _ in range(3))
-    pool.run(_divide, division, _Sums(metric, *by_row, *by_place), pool.stop)
-    return division.as_merges()
+    by_row = [np.full(len(points), start) for start in (0.0, np.inf, np.inf)]
+
+    def split(division: Division, run: Run, grain: int) -> list[Run]:
+        sums = _Sums(metric, *by_row, *aligned(3, len(division.leaves)))
+        return _split(division, sums, run, grain, pool.stop)
+
+    return divide(points, split, pool)
 
 
 @kernel
-def _divide(division: Division, sums: _Sums, stop: Array) -> None:
-    waiting = [(0, len(division.rows))]
+def _split(division: Division, sums: _Sums, run: Run, grain: int, stop: Array) -> list[Run]:
+    waiting = [run]
     while waiting and not stopped(stop):
-        start, end = waiting.pop()
+        start, end, _ = waiting.pop()
         rows = division.rows[start:end]
         gather_blocks(division.points, rows, division.blocks)
         diameter = _measure(division, sums, rows, stop)
@@ -76,8 +78,11 @@ def _divide(division: Division, sums: _Sums, stop: Array) -> None:
             continue
         _form_splinter(division, sums, rows, stop)
         middle = split_run(division, start, end, diameter)
-        waiting.append((start, middle))
-        waiting.append((middle, end))
+        waiting.append((start, middle, diameter))
+        waiting.append((middle, end, diameter))
+        if len(rows) > grain:
+            break
+    return waiting
 
 
 @step(inline=True)

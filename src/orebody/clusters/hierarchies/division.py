@@ -1,6 +1,7 @@
 """The bookkeeping of splitting clusters from the top down, whatever chooses the splits."""
 
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,9 +9,18 @@ from orebody.clusters.geometry.lanes import WIDTH, block_count
 from orebody.clusters.hierarchies.dendrogram import Merges
 from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, step
+from orebody.runtime.pool import Pool
+
+Run = tuple[int, int, float]
+"""Where a cluster starts and ends among the rows, and the height of the split that made it."""
+
+_LEAST_GRAIN = 256
+_TASKS = 16
 
 
 class Division(NamedTuple):
+    """The splits that all tasks share, and the room of one."""
+
     points: Array
     rows: Array
     """Each cluster is a run of this array, in which rows keep their order."""
@@ -25,17 +35,32 @@ class Division(NamedTuple):
     sizes: Array
     """The size of the cluster that each split divided."""
 
-    @classmethod
-    def of(cls, points: Array) -> Self:
-        n_points, n_blocks = len(points), block_count(len(points))
-        blocks, leaves = aligned(n_blocks, points.shape[1], WIDTH), aligned(n_blocks * WIDTH)
-        rows, spare, sizes = np.arange(n_points), np.arange(n_points), np.arange(n_points - 1)
-        return cls(points, rows, blocks, leaves, spare, Merges.room_for(n_points), sizes)
 
-    def as_merges(self) -> Merges:
-        """The splits undone, from the lowest. Of two as high, a part comes before its whole."""
-        order = np.lexsort((self.sizes, self.splits.heights))
-        return Merges(*(part[order] for part in self.splits))
+def divide(points: Array, split: Callable[[Division, Run, int], list[Run]], pool: Pool) -> Merges:
+    """All the splits, undone from the lowest. Of two as high, a part comes before its whole.
+
+    `split(division, run, grain)` divides a run down to single points. If it is longer than the
+    grain, it is only split once, and the parts that it returns become tasks of their own.
+    """
+    n_points = len(points)
+    rows, splits, sizes = np.arange(n_points), Merges.room_for(n_points), np.arange(n_points - 1)
+    grain = max(n_points // _TASKS, _LEAST_GRAIN)
+    # Runs that are split at the same time share this room, with a spare block between them.
+    n_blocks = block_count(n_points) + 2 * _TASKS
+    blocks, leaves = aligned(n_blocks, points.shape[1], WIDTH), aligned(n_blocks * WIDTH)
+    spare = np.empty(len(leaves), np.int64)
+
+    def work(task: tuple[int, Run]) -> list[Run]:
+        number, run = task
+        first, last = number + run[0] // WIDTH, number + run[1] // WIDTH
+        places = slice(first * WIDTH, (last + 1) * WIDTH)
+        room = blocks[first : last + 1], leaves[places], spare[places]
+        return split(Division(points, rows, *room, splits, sizes), run, grain)
+
+    pool.progress, runs = splits.share_made, [(0, n_points, np.inf)]
+    while runs:
+        runs = sorted(run for parts in pool.map(work, enumerate(runs)) for run in parts)
+    return splits.lowest_first(sizes)
 
 
 @step

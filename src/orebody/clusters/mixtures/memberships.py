@@ -20,7 +20,7 @@ from orebody.clusters.geometry.lanes import (
     store,
 )
 from orebody.runtime.arrays import aligned
-from orebody.runtime.compiling import Array, step
+from orebody.runtime.compiling import Array, signed, step
 
 NEGLIGIBLE = -40.0
 """The logarithm of a membership that would be lost in rounding beside the largest."""
@@ -76,16 +76,16 @@ def from_lanes(lanes: Array, n_clusters: int) -> Array:
 @step(inline=True)
 def weigh(scores: Array, row: int, totals: Totals, verdicts: Verdicts) -> None:
     """Turn a row's log joint probability with each cluster into its memberships, in place."""
-    size = np.uint64(len(totals.sizes) // len(totals.log_likelihood))
-    best, highest, total = np.uint64(0), 0.0, 0.0
-    for mixture in range(np.uint64(len(totals.log_likelihood))):
-        best, highest = _lag_behind_best(scores, mixture * size, (mixture + np.uint64(1)) * size)
+    size = len(totals.sizes) // len(totals.log_likelihood)
+    best, highest, total = 0, 0.0, 0.0
+    for mixture in range(len(totals.log_likelihood)):
+        best, highest = _lag_behind_best(scores, _clusters_of(mixture, size))
         totals.wins[best] += 1
         totals.log_likelihood[mixture] += highest
     for block in range(len(scores) // WIDTH):
         store(scores, block, _exponential(load(scores, block)))
-    for mixture in range(np.uint64(len(totals.log_likelihood))):
-        total = _scale_to_one(scores, mixture * size, (mixture + np.uint64(1)) * size, totals)
+    for mixture in range(len(totals.log_likelihood)):
+        total = _scale_to_one(scores, _clusters_of(mixture, size), totals)
         totals.log_likelihood[mixture] += math.log(total)
     if len(verdicts.labels):  # then there is only one mixture
         verdicts.labels[row], verdicts.log_likelihoods[row] = best, highest + math.log(total)
@@ -94,13 +94,18 @@ def weigh(scores: Array, row: int, totals: Totals, verdicts: Verdicts) -> None:
 
 
 @step(inline=True)
-def _lag_behind_best(scores: Array, first: int, stop: int) -> tuple[int, float]:
+def _clusters_of(mixture: int, size: int) -> range:
+    return range(np.uint64(mixture * size), np.uint64((mixture + 1) * size))
+
+
+@step(inline=True)
+def _lag_behind_best(scores: Array, clusters: range) -> tuple[int, float]:
     """Take the highest of some scores from each, and return where and what it was."""
-    best, highest = first, -np.inf
-    for cluster in range(first, stop):
-        best = cluster if scores[cluster] > highest else best
+    best, highest = signed(clusters.start), -np.inf
+    for cluster in clusters:
+        best = signed(cluster) if scores[cluster] > highest else best
         highest = max(highest, scores[cluster])
-    for cluster in range(first, stop):
+    for cluster in clusters:
         scores[cluster] -= highest
     return best, highest
 
@@ -117,11 +122,11 @@ def _exponential(lags: Lanes) -> Lanes:
 
 
 @step(inline=True)
-def _scale_to_one(scores: Array, first: int, stop: int, totals: Totals) -> float:
+def _scale_to_one(scores: Array, clusters: range, totals: Totals) -> float:
     total = 0.0
-    for cluster in range(first, stop):
+    for cluster in clusters:
         total += scores[cluster]
-    for cluster in range(first, stop):
+    for cluster in clusters:
         scores[cluster] *= 1 / total
         totals.sizes[cluster] += scores[cluster]
     return total
