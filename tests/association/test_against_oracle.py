@@ -1,4 +1,5 @@
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import orebody as ob
-from orebody.association.algorithms import apriori
+from orebody.association.algorithms import apriori, counting
 from orebody.association.search import holders, ranking, trace
 from orebody.runtime.arrays import offsets_of
 from tests.association import oracle
@@ -79,6 +80,27 @@ def test_small_buffers_and_chunks_change_nothing(algorithm, kind, baskets):
         patch.setattr(holders, "_BITS_PER_LINE", 8)
         patch.setattr(ranking, "_LINES_WORTH_A_THREAD", 1)
         assert ob.frequent_itemsets(baskets, n_jobs=3, **options).to_polars().equals(usual)
+
+
+@pytest.mark.parametrize("support_for_bits", [0, 2])
+@quick
+@given(baskets=baskets_for("apriori"), seed=st.integers(), most_hits=st.sampled_from([0, 300]))
+def test_apriori_counts_large_passes_in_batches(support_for_bits, baskets, seed, most_hits):
+    needed = per_item_counts(baskets, seed)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(apriori, "_MOST_HASH_TREE_HITS", most_hits)
+        patch.setattr(apriori, "_LEAST_IN_A_BATCH", 3)
+        patch.setattr(counting, "_LEAST_SUPPORT_FOR_BITS", support_for_bits)
+        mine = partial(ob.frequent_itemsets, baskets, algorithm="apriori")
+        own = mine(item_supports=as_supports(needed, baskets))
+        closed = mine(min_count=2, kind="closed")
+    assert as_itemsets(own) == oracle.itemsets(baskets, needed)
+    assert as_itemsets(closed) == oracle.itemsets(baskets, 2, "closed")
+
+
+def test_a_full_bucket_does_not_prune_a_pair():
+    baskets = ob.Baskets.from_flags(np.ones((2**16 + 5, 2), bool))
+    assert len(ob.frequent_itemsets(baskets, min_support=1, algorithm="apriori")) == 3
 
 
 @pytest.mark.parametrize("kind", ["all", "closed", "maximal"])

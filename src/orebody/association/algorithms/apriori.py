@@ -1,40 +1,40 @@
-"""Apriori: breadth first, one pass over the baskets for each itemset size.
+"""Apriori: breadth first, with a pass that joins, prunes and counts for each itemset size.
 
 Agrawal and Srikant, "Fast algorithms for mining association rules", VLDB 1994. With:
 
 - the hash filter on pairs and the trimming of baskets from DHP (Park, Chen and Yu, SIGMOD 1995);
-- as in the paper's AprioriHybrid, a change to counting from the rows of each item,
-  once a basket would meet too many candidates in the hash tree;
+- as in the paper's AprioriHybrid, a change in the way of counting once the passes are large;
 - multiple minimum supports as in MSapriori (Liu, Hsu and Ma, KDD 1999);
 - for closed and maximal sets, A-Close (Pasquier, Bastide, Taouil and Lakhal, ICDT 1999), which
   keeps only *generators*, the sets that are rarer than each of their subsets, and closes them.
 """
 
+from collections.abc import Callable
 from functools import partial, reduce
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from orebody.association.algorithms.counting import CANDIDATE, Counter, spelled_out
 from orebody.association.algorithms.eclat import eclat
-from orebody.association.algorithms.hash_tree import Scan, build_hash_tree, count_candidates
+from orebody.association.algorithms.hash_tree import Scan
 from orebody.association.search.bit_table import MIXER
 from orebody.association.search.buffers import running_total, stretches, written
 from orebody.association.search.closure import condense
-from orebody.association.search.holders import count_holders, index_rows
-from orebody.association.search.log import ALL
+from orebody.association.search.log import ALL, ENTRY
 from orebody.association.search.lookup import Lookup, find_slot, index_sets, key_of
 from orebody.association.search.ranking import Ranking
 from orebody.association.search.replay import Levels, measure
-from orebody.association.search.rows import sort_rows
-from orebody.association.search.trace import Goal, Trace
+from orebody.association.search.trace import Goal, Stats, Trace
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.errors import InputError
 from orebody.runtime.intrinsics import stopped
 from orebody.runtime.limits import DEFAULT_LIMIT
 from orebody.runtime.pool import Pool
 
-_MANY_CANDIDATES = 200_000
+_MANY_CANDIDATES = 2_000_000
+_BATCHES, _LEAST_IN_A_BATCH, _MOST_IN_A_BATCH = 16, 1024, 2**17
 _MOST_BUCKET_BITS = 24
 _MOST_HASH_TREE_HITS = 3_000_000
 
@@ -45,128 +45,173 @@ class _Level(NamedTuple):
     sets: Array
     """Rows of ascending ranks, in lexicographic order."""
     counts: Array
+    needed: Array
+    """For each, the count that it and its extensions need."""
 
 
-class _Candidates(NamedTuple):
-    sets: Array
-    rarest_subsets: Array
-    """For each, the lowest count among the subsets that were looked up."""
-    n_pruned: int
+class _Pass(NamedTuple):
+    """The candidates of one size. They are made a batch at a time, and need not all be held."""
+
+    batch: Callable[[slice], Array]
+    batches: list[slice]
+    n_joined: int
+    """Before pruning."""
+    most_candidates: int
+    is_crowded: bool
+    """Whether the baskets would meet too many of them in a hash tree."""
 
 
 def apriori(ranking: Ranking, goal: Goal, pool: Pool) -> Trace:
     """Find the itemsets of any kind."""
-    rows, bounds = sort_rows(ranking, pool), ranking.census.bounds
-    lengths = np.diff(rows.row_starts) - np.uint32(1)
-    scans = [
-        Scan(rows.cells, rows.row_starts[first:last], lengths[first:last])
-        for first, last in pairwise(bounds)
-    ]
-    levels = [_Level(ranking.roots.astype(np.uint32)[:, None], ranking.counts[ranking.roots])]
-    n_candidates, n_pruned, n_compared = [len(ranking.rank_of)], [0], [0]
-    index = None
-    while len(levels[-1].sets) and len(levels) < goal.max_size:
-        if len(levels) == 1:
-            candidates = _filtered_pairs(ranking, scans, goal, pool)
+    counter, roots = Counter(ranking, pool), ranking.roots
+    frequent = [np.zeros(len(roots), CANDIDATE)]
+    frequent[0]["item"], frequent[0]["count"] = roots, ranking.counts[roots]
+    sets = np.empty((1, 0), np.uint32)
+    n_joined, n_pruned, n_compared = [len(ranking.rank_of)], [0], [0]
+    is_crowded, may_be_oversized = False, goal.kind == ALL
+    while len(frequent[-1]) and len(frequent) < goal.max_size:
+        sets = spelled_out(sets, frequent[-1])
+        level = _Level(sets, frequent[-1]["count"].copy(), ranking.thresholds[sets[:, 0]])
+        if len(frequent) == 1:
+            current = _filtered_pairs(level, ranking, counter.scans, goal, pool)
         else:
-            candidates = _joined(levels[-1], ranking, goal, pool)
-        if goal.kind == ALL and max(n_candidates) <= _MANY_CANDIDATES < len(candidates.sets):
+            current = _joined(level, ranking, pool)
+        if may_be_oversized and current.most_candidates > _MANY_CANDIDATES:
             # Level by level, an oversized result would take minutes to show itself.
             measure(eclat(ranking, goal, pool), goal)
-        hits_are_likely = len(levels) > 1 or ranking.is_dense  # sparse pairs rarely meet
-        is_crowded = hits_are_likely and candidates.rarest_subsets.sum() > _MOST_HASH_TREE_HITS
-        if index is None and is_crowded:
-            index = index_rows(ranking, pool)
-        if index is None:
-            counts, compared = _scan_baskets(candidates.sets, scans, ranking, pool)
-        else:
-            sets = Levels([candidates.sets], candidates.rarest_subsets).as_sets()
-            counts, compared = count_holders(index, sets, pool), 0
-        kept = counts >= ranking.thresholds[candidates.sets[:, 0]]
-        if goal.kind != ALL:
-            kept &= counts < candidates.rarest_subsets
-        levels.append(
-            _Level(candidates.sets.compress(kept, axis=0), counts[kept].astype(np.uint32))
-        )
-        n_candidates.append(len(candidates.sets) + candidates.n_pruned)
-        n_pruned.append(candidates.n_pruned)
+            may_be_oversized = False
+        is_crowded |= current.is_crowded
+        count = _count_in_batches if is_crowded else _count_at_once
+        kept, n_counted, compared = count(current, level, counter, goal, pool)
+        frequent.append(kept)
+        n_joined.append(current.n_joined)
+        n_pruned.append(current.n_joined - n_counted)
         n_compared.append(compared)
-    found = Levels([level.sets for level in levels], np.hstack([level.counts for level in levels]))
-    trace = Trace.of_sets(found.as_sets(), found.counts, {"candidates": n_candidates})
-    trace.stats |= {"pruned": n_pruned, "frequent": [len(level.sets) for level in levels]}
-    trace.stats["comparisons"] = n_compared
+    stats: Stats = {"candidates": n_joined, "pruned": n_pruned}
+    stats |= {"frequent": list(map(len, frequent)), "comparisons": n_compared}
+    trace = Trace(_as_log(frequent), len(frequent), every_subset=True, stats=stats)
     return trace if goal.kind == ALL else condense(trace, ranking, goal, pool)
 
 
-def _scan_baskets(
-    sets: Array, scans: list[Scan], ranking: Ranking, pool: Pool
-) -> tuple[Array, int]:
-    """One pass over the baskets. Returns each candidate's count, and the comparisons made."""
-    tree = pool.run(build_hash_tree, sets, ranking.n_items)
-    # An item of a larger frequent set is in that many of its frequent subsets of this size.
-    least_uses = sets.shape[1] if ranking.holds_all_subsets else sets.shape[1] - 1
-    outcomes = pool.map(
-        lambda scan: count_candidates(tree, scan, ranking.n_items, least_uses, pool.stop), scans
-    )
-    counts, compared = zip(*outcomes, strict=True)
-    return np.array(counts).sum(axis=0, dtype=np.int64), sum(compared)
+def _count_at_once(
+    current: _Pass, level: _Level, counter: Counter, goal: Goal, pool: Pool
+) -> tuple[Array, int, int]:
+    """Returns the frequent candidates, the number of all, and the comparisons made."""
+    candidates = _chained(pool.map(current.batch, current.batches, current.most_candidates))
+    n_compared = counter.by_hash_tree(level.sets, candidates)
+    return _frequent(candidates, level, goal), len(candidates), n_compared
 
 
-def _filtered_pairs(ranking: Ranking, scans: list[Scan], goal: Goal, pool: Pool) -> _Candidates:
+def _count_in_batches(
+    current: _Pass, level: _Level, counter: Counter, goal: Goal, pool: Pool
+) -> tuple[Array, int, int]:
+    """The same, with only the frequent candidates of each batch kept for long."""
+    count, check_size = counter.by_prefix, running_total(partial(_check_size, goal))
+
+    def sift(batch: slice) -> tuple[Array, int]:
+        candidates = current.batch(batch)
+        count(level.sets, candidates)
+        kept = _frequent(candidates, level, goal)
+        check_size(len(kept))
+        return kept, len(candidates)
+
+    sifted = pool.map(sift, current.batches)
+    return _chained([kept for kept, _ in sifted]), sum(n_counted for _, n_counted in sifted), 0
+
+
+def _frequent(candidates: Array, level: _Level, goal: Goal) -> Array:
+    kept = candidates["count"] >= level.needed.take(candidates["prefix"])
+    if goal.kind != ALL:
+        kept &= candidates["count"] < candidates["rarest_subset"]
+    return candidates.compress(kept)
+
+
+def _chained(parts: list[Array]) -> Array:
+    """NumPy would copy records a field at a time."""
+    cells = [part.view(np.uint32) for part in [np.empty(0, CANDIDATE), *parts]]
+    return np.concatenate(cells).view(CANDIDATE)
+
+
+def _batch_length(n_candidates: int) -> int:
+    return min(max(n_candidates // _BATCHES, _LEAST_IN_A_BATCH), _MOST_IN_A_BATCH)
+
+
+def _filtered_pairs(
+    level: _Level, ranking: Ranking, scans: list[Scan], goal: Goal, pool: Pool
+) -> _Pass:
     """The pairs whose hash bucket is frequent: no pair has more baskets than its bucket."""
-    counts, thresholds, roots = ranking.counts, ranking.thresholds, ranking.roots
     n_hashed = sum(float(np.square(scan.lengths, dtype=float).sum()) / 2 for scan in scans)
-    wanted = min(8 * n_hashed / thresholds.min(), 4 * ranking.n_items**2)
+    wanted = min(8 * n_hashed / level.needed.min(), 4 * ranking.n_items**2)
     n_buckets = 2 ** min(int(wanted).bit_length(), _MOST_BUCKET_BITS)
-    buckets = reduce(np.add, pool.map(lambda scan: _hash_pairs(scan, n_buckets, pool.stop), scans))
+    full = np.iinfo(np.uint16).max // len(scans)
+
+    def hash_pairs(scan: Scan) -> Array:
+        buckets = np.zeros(n_buckets, np.uint16)
+        _hash_pairs(scan, buckets, full, pool.stop)
+        return buckets
+
+    buckets = reduce(np.add, pool.map(hash_pairs, scans, n_hashed))
     check_size = running_total(partial(_check_size, goal))
 
-    def list_pairs(tasks: slice) -> tuple[Array, int]:
-        n_pruned = np.zeros(1, np.int64)
-        arguments = roots[tasks], counts, thresholds, buckets, n_pruned, pool.stop
-        pairs = written(
-            lambda pairs: _list_pairs(*arguments, pairs),
-            _MANY_CANDIDATES,
-            (np.uint32, 2),
-            check_size,
-        )
-        return pairs, int(n_pruned[0])
+    def list_pairs(roots: slice) -> tuple[Array, int]:
+        n_joined = np.zeros(1, np.int64)
+        arguments = level, roots.start, roots.stop, ranking.counts, buckets, full, n_joined
+        write = partial(_list_pairs, *arguments, pool.stop)
+        return written(write, _MANY_CANDIDATES, CANDIDATE, check_size), int(n_joined[0])
 
-    parts, n_pruned = zip(*pool.map(list_pairs, stretches(len(roots), 1024)), strict=True)
-    pairs = np.concatenate(parts)
-    return _Candidates(pairs, np.minimum(*counts[pairs.T]), sum(n_pruned))
+    listed = pool.map(list_pairs, stretches(len(level.sets), 512), ranking.n_items**2)
+    pairs, n_joined = _chained([pairs for pairs, _ in listed]), sum(n for _, n in listed)
+    # Sparse pairs rarely meet, however common their items.
+    is_crowded = ranking.is_dense and pairs["rarest_subset"].sum() > _MOST_HASH_TREE_HITS
+    batches = stretches(len(pairs), _batch_length(len(pairs)))
+    return _Pass(pairs.__getitem__, batches, n_joined, len(pairs), is_crowded)
 
 
-def _joined(level: _Level, ranking: Ranking, goal: Goal, pool: Pool) -> _Candidates:
+def _joined(level: _Level, ranking: Ranking, pool: Pool) -> _Pass:
     """Join the sets that differ only in their last item, and prune by the other subsets."""
-    size = level.sets.shape[1] + 1
-    known = pool.run(index_sets, Levels([level.sets], level.counts), ranking.n_items)
-    changes = (column[1:] != column[:-1] for column in level.sets.T[:-1])
-    new_prefix = np.append(True, reduce(np.logical_or, changes))
-    class_ends = np.append(np.flatnonzero(new_prefix)[1:], len(new_prefix))[new_prefix.cumsum() - 1]
-    n_joins = class_ends - np.arange(len(class_ends)) - 1
-    check_size = running_total(partial(_check_size, goal))
+    sets, counts = level.sets, level.counts
+    known = pool.run(index_sets, Levels([sets], counts), ranking.n_items, steps=sets.size)
+    changes = (column[1:] != column[:-1] for column in sets.T[:-1])
+    starts = np.flatnonzero(np.r_[True, reduce(np.logical_or, changes), True])
+    class_ends = starts[1:].repeat(np.diff(starts))
+    n_joins = class_ends - np.arange(len(sets)) - 1
+    joins_before = offsets_of(n_joins)
+    n_joined = int(joins_before[-1])
 
-    def join(task: slice) -> Array:
-        arguments = level.sets, known, class_ends[task], task.start, ranking.thresholds, pool.stop
-        return written(
-            lambda out: _join(*arguments, out),
-            min(n_joins[task].sum(), DEFAULT_LIMIT // 10),
-            (np.uint32, size + 1),
-            check_size,
-        )
+    def join(lefts: slice) -> Array:
+        out = np.empty(joins_before[lefts.stop] - joins_before[lefts.start], CANDIDATE)
+        arguments = known, class_ends[lefts], lefts.start, ranking.thresholds, pool.stop
+        return out[: _join(level, *arguments, out)]
 
-    found = np.concatenate(pool.map(join, stretches(len(class_ends), 8192)))
-    sets = np.ascontiguousarray(found[:, :-1])
-    return _Candidates(sets, found[:, -1], int(n_joins.sum()) - len(found))
+    cuts = np.searchsorted(joins_before, np.arange(0, n_joined, _batch_length(n_joined)))
+    batches = list(map(slice, cuts, [*cuts[1:], len(sets)]))
+    is_crowded = np.multiply(n_joins, counts, dtype=float).sum() > _MOST_HASH_TREE_HITS
+    return _Pass(join, batches, n_joined, n_joined, is_crowded)
 
 
-def _check_size(goal: Goal, n_candidates: int) -> None:
-    if n_candidates > max(goal.limit, DEFAULT_LIMIT):
+def _check_size(goal: Goal, n_sets: int) -> None:
+    if n_sets > max(goal.limit, DEFAULT_LIMIT):
         raise InputError(
-            f"Apriori would have to hold at least {n_candidates:,} candidates at once. "
+            f"Apriori would have to hold at least {n_sets:,} candidates at once. "
             'Raise min_support or min_count, or use algorithm="auto".'
         )
+
+
+def _as_log(frequent: list[Array]) -> Array:
+    """The sets of all sizes as a search log, in which each is followed by its extensions."""
+    spans = [np.ones(len(level), np.int64) for level in frequent]
+    for depth in range(len(frequent) - 1, 0, -1):
+        np.add.at(spans[depth - 1], frequent[depth]["prefix"], spans[depth])
+    entries = np.empty(spans[0].sum(), ENTRY)
+    shifts = np.zeros(1, np.int64)
+    for depth, (level, span) in enumerate(zip(frequent, spans, strict=True), 1):
+        # A set lies past the spans of the earlier ones of its size, and past some shorter sets.
+        earlier = offsets_of(span)[:-1]
+        places = earlier + shifts.take(level["prefix"])
+        shifts = places + 1 - (earlier - np.arange(len(level)))
+        entries["item"][places], entries["count"][places] = level["item"], level["count"]
+        entries["depth"][places] = depth
+    return entries
 
 
 @step(inline=True)
@@ -177,47 +222,51 @@ def _bucket(first: int, second: int, n_buckets: int) -> np.uint64:
 
 
 @kernel
-def _hash_pairs(scan: Scan, n_buckets: int, stop: Array) -> Array:
-    buckets = np.zeros(n_buckets, np.int64)
+def _hash_pairs(scan: Scan, buckets: Array, full: int, stop: Array) -> None:
+    """Count each pair of each basket in its bucket, until that is `full`."""
     for row in range(len(scan.lengths)):
         if stopped(stop):
             break
         end = np.uint64(scan.starts[row] + scan.lengths[row])
         for first in range(np.uint64(scan.starts[row]), end):
             for second in range(first + np.uint64(1), end):
-                buckets[_bucket(scan.cells[first], scan.cells[second], n_buckets)] += 1
-    return buckets
+                bucket = _bucket(scan.cells[first], scan.cells[second], len(buckets))
+                buckets[bucket] += buckets[bucket] < full
 
 
 @kernel
 def _list_pairs(
-    roots: Array,
+    level: _Level,
+    first_root: int,
+    end_root: int,
     counts: Array,
-    thresholds: Array,
     buckets: Array,
-    n_pruned: Array,
+    full: int,
+    n_joined: Array,
     stop: Array,
     pairs: Array,
 ) -> int:
-    n_pairs = n_joined = 0
-    for first in roots:
+    n_pairs = n_tried = 0
+    for root in range(first_root, end_root):
         if stopped(stop):
             break
-        needed = thresholds[first]
+        first, needed = level.sets[root, 0], level.needed[root]
         for second in range(first + 1, len(counts)):
             joins = counts[np.uint64(second)] >= needed
-            n_joined += joins
-            if joins & (buckets[_bucket(first, second, len(buckets))] >= needed):
+            n_tried += joins
+            if joins & (buckets[_bucket(first, second, len(buckets))] >= min(needed, full)):
                 if n_pairs < len(pairs):
-                    pairs[n_pairs, 0], pairs[n_pairs, 1] = first, second
+                    pair = pairs[n_pairs]
+                    pair.prefix, pair.item = root, second
+                    pair.rarest_subset = min(counts[first], counts[second])
                 n_pairs += 1
-    n_pruned[0] = n_joined - n_pairs
+    n_joined[0] = n_tried
     return n_pairs
 
 
 @kernel
 def _join(
-    sets: Array,
+    level: _Level,
     known: Lookup,
     class_ends: Array,
     first: int,
@@ -225,25 +274,22 @@ def _join(
     stop: Array,
     out: Array,
 ) -> int:
-    """Write a row for each candidate: its items, and the count of its rarest subset."""
-    size, n_found = sets.shape[1], 0
+    """Join each set from `first` on with the later ones of its class. Returns how many survive."""
+    sets, last_place, n_found = level.sets, level.sets.shape[1] - 1, 0
     for left in range(first, first + len(class_ends)):
         if stopped(stop):
             break
         key = key_of(known, sets, left)
-        own_count = known.slots[find_slot(known, key)].count
         # Without its first item, a set may need a higher count, and then its absence says nothing.
         first_to_drop = int(thresholds[sets[left, 0]] != thresholds[sets[left, 1]])
-        for right in range(left + 1, class_ends[left - first]):
-            last, rarest = sets[right, size - 1], own_count
-            for dropped in range(first_to_drop, size):
-                subset = key + known.item_keys[last] - known.item_keys[sets[left, dropped]]
+        for right in range(np.uint64(left + 1), np.uint64(class_ends[left - first])):
+            item, rarest = sets[right, last_place], min(level.counts[left], level.counts[right])
+            for dropped in range(first_to_drop, last_place):
+                subset = key + known.item_keys[item] - known.item_keys[sets[left, dropped]]
                 rarest = min(rarest, known.slots[find_slot(known, subset)].count)
                 if rarest == 0:
                     break
-            if rarest > 0 and n_found < len(out):
-                for place in range(size):
-                    out[n_found, place] = sets[left, place]
-                out[n_found, size], out[n_found, size + 1] = last, rarest
+            candidate = out[np.uint64(n_found)]
+            candidate.prefix, candidate.item, candidate.rarest_subset = left, item, rarest
             n_found += rarest > 0
     return n_found

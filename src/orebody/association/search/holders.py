@@ -32,7 +32,6 @@ class Matches(NamedTuple):
     """One thread's rows for the set at hand."""
 
     rows: Array
-    spare_rows: Array
     words: Array
     """The same rows as a bitset, if all the set's items have one."""
 
@@ -53,8 +52,7 @@ def index_rows(ranking: Ranking, pool: Pool) -> RowIndex:
 
 def new_matches(index: RowIndex) -> Matches:
     n_words = index.bitsets.shape[1]
-    rows, spare_rows = np.empty((2, 64 * n_words + 1), np.uint32)
-    return Matches(rows, spare_rows, np.empty(n_words, np.uint64))
+    return Matches(np.empty(64 * n_words + 1, np.uint32), np.empty(n_words, np.uint64))
 
 
 def count_holders(index: RowIndex, sets: CodedSets, pool: Pool) -> Array:
@@ -92,37 +90,14 @@ def _fill_bitsets(index: RowIndex) -> None:
 
 @kernel
 def _count(index: RowIndex, sets: CodedSets, matches: Matches, counts: Array, stop: Array) -> None:
-    """Neighbours that differ only in their last item share the work on the others."""
-    prefix, n_rows, as_bitset = sets.codes[:0], 0, False
     for which in range(len(counts)):
         if stopped(stop):
             break
         items = sets.codes[sets.offsets[which] : sets.offsets[which + 1]]
-        last, bitset = items[-1], index.bitset_of[items[-1]]
-        if len(items) == 1:
-            counts[which] = index.starts[last + 1] - index.starts[last]
-            continue
-        if not _is_prefix(prefix, items):
-            prefix, n_rows = items[:-1], -1
-            as_bitset = intersect_bitsets(index, prefix, matches.words)
-            as_bitset = (
-                as_bitset and count_shared(matches.words, matches.words) > len(matches.words) // 8
-            )
-        if as_bitset and bitset >= 0:
-            counts[which] = count_shared(matches.words, index.bitsets[bitset])
-            continue
-        if n_rows < 0:
-            n_rows = find_rows(index, prefix, matches)
-        counts[which] = _keep_holding(index, last, matches.rows[:n_rows], matches.spare_rows)
-
-
-@step(inline=True)
-def _is_prefix(prefix: Array, items: Array) -> bool:
-    """Whether `items` is `prefix` and one more."""
-    same = len(items) == len(prefix) + 1
-    for place in range(len(prefix)):
-        same = same and items[place] == prefix[place]
-    return same
+        if intersect_bitsets(index, items, matches.words):
+            counts[which] = count_shared(matches.words, matches.words)
+        else:
+            counts[which] = find_rows(index, items, matches)
 
 
 @kernel
@@ -181,12 +156,12 @@ def find_rows(index: RowIndex, items: Array, matches: Matches) -> int:
         matches.rows[at] = index.rows[np.uint64(index.starts[rarest] + at)]
     for place in range(len(items)):
         if items[place] != rarest:
-            n_rows = _keep_holding(index, items[place], matches.rows[:n_rows], matches.rows)
+            n_rows = keep_holding(index, items[place], matches.rows[:n_rows], matches.rows)
     return n_rows
 
 
 @step(inline=True)
-def _keep_holding(index: RowIndex, item: int, rows: Array, out: Array) -> int:
+def keep_holding(index: RowIndex, item: int, rows: Array, out: Array) -> int:
     """Write those of the rows that hold the item, and return how many."""
     kept, bitset = 0, index.bitset_of[item]
     if bitset >= 0:
