@@ -140,11 +140,11 @@ def written(text):
     )
 
 
-def generated(seed, n_sequences, n_items, most_items):
+def generated(seed, n_sequences, n_items, most_items, longest=25):
     """Long enough, and with enough rare items, that PrefixSpan makes its thinner copies."""
     draw = random.Random(seed)
     weights = [1 / (rank + 1) for rank in range(n_items)]
-    lengths = [draw.randint(0, 25) for _ in range(n_sequences)]
+    lengths = [draw.randint(0, longest) for _ in range(n_sequences)]
     events = [
         [draw.choices(range(n_items), weights, k=draw.randint(1, most_items)) for _ in range(n)]
         for n in lengths

@@ -181,18 +181,24 @@ def test_an_explosion_is_refused(sequence, algorithm):
 
 
 @pytest.mark.parametrize("kind", KINDS[1:])
-def test_closed_patterns_are_found_among_countless_frequent_ones(kind):
-    items = random.Random(0).sample(range(100), 100)
-    found = ob.sequential_patterns([items, items], min_count=2, kind=kind)
-    assert counts_of(found) == {tuple(zip(items)): 2}
+@pytest.mark.parametrize("per_event", [1, 8])
+def test_closed_patterns_are_found_among_countless_frequent_ones(kind, per_event):
+    draw = random.Random(0)
+    events = [sorted(draw.sample(range(60), per_event)) for _ in range(100 // per_event)]
+    found = ob.sequential_patterns([events, events], min_count=2, kind=kind)
+    assert counts_of(found) == {oracle.as_pattern(events): 2}
 
 
-@settings(max_examples=40)
-@given(st.integers(0, 1000), st.integers(2, 4), st.sampled_from(KINDS[1:]))
-def test_backscan_loses_no_closed_pattern(seed, min_count, kind):
-    sequences = generated(seed, 8, 15, 1)
+@settings(max_examples=60)
+@given(st.integers(0, 1000), st.integers(1, 3), st.integers(2, 4), st.sampled_from(KINDS[1:]))
+def test_backscan_loses_no_closed_pattern(seed, most_items, min_count, kind):
+    sequences = generated(seed, 8, 15, most_items, longest=25 // most_items)
     expected = ob.sequential_patterns(sequences, min_count=min_count, kind=kind).to_polars()
-    with patch.object(Search, "frequent", side_effect=ob.TooManyResults):
+
+    def by_backscan(search, *bounds):
+        return search.frequent(*bounds, only_closed=True), False
+
+    with patch.object(Search, "closed_candidates", by_backscan):
         found = ob.sequential_patterns(sequences, min_count=min_count, kind=kind).to_polars()
     assert found.equals(expected)
 

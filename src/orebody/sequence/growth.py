@@ -1,10 +1,12 @@
 """The part of the pattern tree that one thread of PrefixSpan has found."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from orebody.runtime.compiling import Array, step
+from orebody.sequence.frontier import Frontier, own_counter, with_room
 
 
 class Growth(NamedTuple):
@@ -19,6 +21,39 @@ class Growth(NamedTuple):
     """The children of the node being visited, each as `key << 32 | count`."""
     min_count: int
     max_size: int
+
+    @classmethod
+    def of(cls, nodes: Array, n_items: int, min_count: int, max_size: int) -> Self:
+        subtree_begin = np.zeros(n_items + 1, np.int64)
+        frequent = np.empty(2 * n_items + 1, np.int64)
+        return cls(nodes, own_counter(len(nodes)), subtree_begin, frequent, min_count, max_size)
+
+    def for_another_thread(self) -> Self:
+        nodes = self.nodes[: self.n_nodes[0]]  # copied when room is made
+        return self.of(nodes, len(self.subtree_begin) - 1, self.min_count, self.max_size)
+
+
+Grow = Callable[[Frontier, Any, Growth, int], None]
+"""A kernel that takes a turn at visiting nodes in its own kind of workspace."""
+
+
+class Start(NamedTuple):
+    """A search that has visited the root, and so has found the single items."""
+
+    grow: Grow
+    frontier: Frontier
+    space: Any
+    growth: Growth
+
+
+def take_turn(
+    grow: Grow, frontier: Frontier, space: Any, growth: Growth, effort: int
+) -> tuple[Growth, Array]:
+    """The tree after one turn, and its new nodes."""
+    n_before = int(growth.n_nodes[0])
+    growth = growth._replace(nodes=with_room(growth.nodes, n_before, effort + space.largest_visit))
+    grow(frontier, space, growth, effort)
+    return growth, growth.nodes[n_before : growth.n_nodes[0]]
 
 
 @step(inline=True)

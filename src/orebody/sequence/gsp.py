@@ -15,12 +15,12 @@ from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
 from orebody.sequence.deletions import find_shorter
 from orebody.sequence.job import Budget, Job
-from orebody.sequence.prefixspan import prefixspan, refuse_plain_explosion
+from orebody.sequence.lookout import Lookout
+from orebody.sequence.prefixspan import started
 from orebody.sequence.tracing import Tracer
 from orebody.sequence.tree import ABSENT, JOINS, Tree, indexed, new_nodes, root, with_ancestors
 
 _CANDIDATES_PER_PASS = 1 << 21
-_MANY_PATTERNS = 250_000
 
 
 class Level(NamedTuple):
@@ -38,34 +38,27 @@ class Level(NamedTuple):
 
 def gsp(job: Job, budget: Budget, pool: Pool) -> Array:
     """The tree of the frequent patterns."""
-    pool.run(refuse_plain_explosion, job, budget)
+    # Level by level, an explosion would take minutes to show.
+    lookout = Lookout(pool.run(started, job), budget, pool.stop)
     nodes = root(job.events.n_sequences)
     items = new_nodes(np.zeros(job.n_items), 2 * np.arange(job.n_items), size=1)
     tracer = Tracer(job.events, np.concatenate([nodes, items]), job.limits, pool)
     shape = (job.n_items, 1)
     batches = iter([Level(items, np.zeros(shape, np.int32), np.ones(shape, np.bool_))])
-    is_known_to_fit = False
     for _size in range(job.max_size):
         frequent = []
         for candidates in batches:
             candidates.nodes["count"] = _count(tracer, nodes, candidates.nodes)
             frequent.append(candidates.where(candidates.nodes["count"] >= job.min_count))
-            budget.spend(nodes, frequent[-1].nodes)
+            budget.spend(frequent[-1].nodes)
+            pool.run(lookout.look)
         level = Level(*map(np.concatenate, zip(*frequent, strict=True)))
         if len(level.nodes) == 0:
             break
         nodes = np.concatenate([nodes, level.nodes])
-        if len(nodes) > _MANY_PATTERNS and not is_known_to_fit:
-            _refuse_if_too_many(job, budget, pool)
-            is_known_to_fit = True
         joined = _join(indexed(nodes), level)
         batches = (_prune(candidates, job.limits.hold_for_parts) for candidates in joined)
     return nodes
-
-
-def _refuse_if_too_many(job: Job, budget: Budget, pool: Pool) -> None:
-    """Level by level, an explosion takes minutes to show. Depth first, it shows at once."""
-    prefixspan(job, Budget(budget.limit, job.limits), pool)
 
 
 def _join(tree: Tree, level: Level) -> Iterator[Level]:

@@ -26,6 +26,8 @@ class Job(NamedTuple):
     max_size: int
     first_items: Array | None = None
     """By item: whether PrefixSpan is to grow the patterns that start with it. None grows all."""
+    only_closed: bool = False
+    """Whether PrefixSpan is to skip subtrees with no closed pattern. It needs no other limit."""
 
 
 def item_counts(events: Events, n_items: int) -> Array:
@@ -52,24 +54,18 @@ def _count_items(events: Events, seen_in: Array, counts: Array) -> None:
 class Budget:
     """Refuses a result as soon as it is sure to be too large. Threads may share it."""
 
-    def __init__(self, limit: int, limits: TickLimits, *, lists_all: bool = True) -> None:
+    def __init__(self, limit: int) -> None:
         self.limit = min(limit, 2**31 - 2**24)  # nodes are numbered in 32 bits
-        self.counts_parts = limits.hold_for_parts and lists_all
-        """Whether a search that finds a pattern is sure to find all its parts too."""
         self._n_patterns = self._n_items = 0
         self._lock = threading.Lock()
 
-    def spend(self, nodes: Array, found: Array) -> None:
-        """Account for newly found nodes, whose ancestors are among `nodes`."""
-        if len(found) == 0:
-            return
+    def spend(self, found: Array) -> None:
+        """Account for newly found nodes."""
         with self._lock:
             self._n_patterns += len(found)
             self._n_items += int(found["size"].sum())
         if self._n_patterns > self.limit:
-            raise self._refusal()
-        if self.counts_parts:
-            self.check_parts(nodes, found[found["size"].argmax()])
+            raise self.refusal()
         most_items = _ITEMS_PER_PATTERN * max(self.limit, DEFAULT_LIMIT)
         if self._n_items > most_items:
             raise TooManyResults(
@@ -77,24 +73,7 @@ class Budget:
                 "Set max_size."
             )
 
-    def check_parts(self, nodes: Array, node: np.void) -> None:
-        """Refuse if one pattern, all of whose parts are frequent, has too many."""
-        if _n_parts(nodes, node) > self.limit:
-            raise self._refusal()
-
-    def _refusal(self) -> TooManyResults:
-        self._n_patterns = self.limit + 1  # so that the other threads stop too
+    def refusal(self) -> TooManyResults:
+        """The error to raise. The other threads raise it too, when they next spend."""
+        self._n_patterns = self.limit + 1
         return too_many("frequent patterns", self.limit, ADVICE)
-
-
-def _n_parts(nodes: Array, node: np.void) -> int:
-    """At least how many patterns lie inside this one: the distinct subsequences of its items."""
-    n_subsequences = 1
-    n_before_item: dict[int, int] = {}
-    for _ in range(min(node["size"], 200)):
-        parent, key, *_ = node.item()
-        node = nodes[parent]
-        n_repeated = n_before_item.get(key >> 1, 0)
-        n_before_item[key >> 1] = n_subsequences
-        n_subsequences = 2 * n_subsequences - n_repeated
-    return n_subsequences - 1

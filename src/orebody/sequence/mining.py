@@ -1,6 +1,7 @@
 """The two calls that mine sequences."""
 
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,20 @@ import polars as pl
 from orebody.data.durations import Length
 from orebody.data.item_lists import ListWriter
 from orebody.data.sequences import Sequences
-from orebody.runtime.compiling import Array
-from orebody.runtime.errors import InputError, TooManyResults, check_choice, notes
+from orebody.runtime.errors import InputError, check_choice, notes
 from orebody.runtime.limits import DEFAULT_LIMIT, number_between, too_many
 from orebody.runtime.pool import Pool
 from orebody.runtime.thresholds import FEW_RULES, confidences_to_try
 from orebody.sequence.columns import pattern_column, shapes_of, shortest_first
 from orebody.sequence.condensing import condensed
 from orebody.sequence.findings import Origin, SequenceFindings, as_sequences
-from orebody.sequence.job import ADVICE, Job
+from orebody.sequence.job import ADVICE
 from orebody.sequence.patterns import Patterns
-from orebody.sequence.prefixspan import prefixspan_towards_closed
 from orebody.sequence.rule_measures import confident, measured
 from orebody.sequence.rules import SequentialRules
 from orebody.sequence.search import Search, Source
-from orebody.sequence.thresholds import Bounds, Threshold
+from orebody.sequence.thresholds import Bounds, Draft, Threshold
 from orebody.sequence.time_limits import TimeLimits
-from orebody.sequence.timeline import TickLimits
 
 KINDS = ("all", "closed", "maximal")
 _SOLID_COUNT = 20
@@ -97,12 +95,8 @@ def sequential_patterns(
         raise InputError("What is maximal depends on the threshold, so top cannot be used with it.")
     with Pool("Mining sequences", n_jobs) as pool:
         search = Search(sequences, limits, algorithm, pool)
-
-        def mine(bounds: Bounds) -> Patterns:
-            frame = _patterns(search, bounds, kind)
-            return Patterns(frame, _origin(search, limits, bounds, kind=kind))
-
-        found = threshold.apply(mine, len(sequences), lambda some: len(some.filter("length > 1")))
+        draft = threshold.apply(partial(_patterns, search, kind), len(sequences))
+        found = Patterns(draft.table(), _origin(search, limits, draft, kind=kind))
     _say_what_was_chosen(found, threshold)
     return found
 
@@ -152,73 +146,56 @@ def sequential_rules(
     min_lift = None if min_lift is None else number_between("min_lift", min_lift, 0)
     with Pool("Mining sequences", n_jobs) as pool:
         search = Search(sequences, limits, algorithm, pool)
-
-        def mine(bounds: Bounds) -> SequentialRules:
-            origin = _origin(search, limits, bounds, min_confidence=confidence, min_lift=min_lift)
-            return SequentialRules(_rules(search, bounds, confidence, min_lift), origin)
-
-        for confidence in confidences:  # noqa: B007 (mine reads it)
-            found = threshold.apply(mine, len(sequences), len)
-            solid_count = min(_SOLID_COUNT, len(sequences) // 20)
-            if len(found.filter(pl.col("count") >= solid_count)) >= FEW_RULES:
+        solid_count = min(_SOLID_COUNT, len(sequences) // 20)
+        for confidence in confidences:
+            draft = threshold.apply(partial(_rules, search, confidence, min_lift), len(sequences))
+            if np.count_nonzero(draft.counts >= solid_count) >= FEW_RULES:
                 break
+        origin = _origin(search, limits, draft, min_confidence=confidence, min_lift=min_lift)
+        found = SequentialRules(draft.table(), origin)
     _say_what_was_chosen(found, threshold)
     if min_confidence is None:
         notes.info(f"Chose min_confidence {confidence:g}.")
     return found
 
 
-def _patterns(search: Search, bounds: Bounds, kind: str) -> pl.DataFrame:
+def _patterns(search: Search, kind: str, bounds: Bounds) -> Draft:
+    min_count, max_size, limit, search_limit = bounds
     if kind == "all":
-        nodes = search.frequent(bounds.min_count, bounds.max_size, bounds.limit)
+        nodes = search.frequent(min_count, max_size, limit)
         chosen = np.arange(1, len(nodes))
     else:
-        nodes, all_parts_found = _closed_candidates(search, bounds)
+        nodes, all_parts_found = search.closed_candidates(min_count, max_size, search_limit)
         chosen = condensed(nodes, kind, all_parts_found, search.pool)
-    if len(chosen) > bounds.limit:
-        raise too_many(f"{kind} patterns", bounds.limit, ADVICE)
+    if len(chosen) > limit:
+        raise too_many(f"{kind} patterns", limit, ADVICE)
     shapes = shapes_of(nodes)
     chosen = shortest_first(nodes, shapes, chosen)
-    writer = ListWriter(search.sequences.labels)
-    column = pattern_column(nodes, chosen, shapes.n_elements[chosen], writer, search.pool)
-    return pl.DataFrame({"pattern": column, "count": nodes["count"][chosen].view(np.uint32)})
+    counts, n_elements = nodes["count"][chosen].view(np.uint32), shapes.n_elements[chosen]
+
+    def table() -> pl.DataFrame:
+        writer = ListWriter(search.sequences.labels)
+        column = pattern_column(nodes, chosen, n_elements, writer, search.pool)
+        return pl.DataFrame({"pattern": column, "count": counts})
+
+    return Draft(bounds, counts, int(np.count_nonzero(n_elements > 1)), table)
 
 
-def _closed_candidates(search: Search, bounds: Bounds) -> tuple[Array, bool]:
-    """A tree with every closed pattern, and whether it has every part of each of its patterns."""
-    min_count, max_size, _, limit = bounds
-    try:
-        return search.frequent(min_count, max_size, limit), search.limits.hold_for_parts
-    except TooManyResults:
-        sequences = search.sequences
-        is_unlimited = max_size is None and search.limits == TickLimits()
-        if (
-            is_unlimited
-            and isinstance(sequences, Sequences)
-            and sequences.events.has_single_items()
-        ):
-            events = sequences.events
-            job = Job(events, len(sequences.labels), search.limits, min_count, len(events.codes))
-            with suppress(TooManyResults):
-                return prefixspan_towards_closed(job, search.pool), False
-        raise
-
-
-def _rules(
-    search: Search, bounds: Bounds, min_confidence: float, min_lift: float | None
-) -> pl.DataFrame:
+def _rules(search: Search, min_confidence: float, min_lift: float | None, bounds: Bounds) -> Draft:
     nodes = search.frequent(bounds.min_count, bounds.max_size, bounds.search_limit)
     shapes = shapes_of(nodes)
     chosen = confident(nodes, shapes, min_confidence)
-    if min_lift is not None or len(chosen) <= bounds.limit:
-        rules = measured(search, nodes, shapes, chosen)
-        rules = rules.filter(pl.col("count") / pl.col("expected") >= (min_lift or 0))
-        if rules.height <= bounds.limit:
-            return rules
-    raise too_many("rules", bounds.limit, "Raise min_confidence, min_support or min_count")
+    counts = nodes["count"][chosen]
+    table: Callable[[], pl.DataFrame] = partial(measured, search, nodes, shapes, chosen)
+    if min_lift is not None:
+        rules = table().filter(pl.col("count") / pl.col("expected") >= min_lift)
+        counts, table = rules["count"].to_numpy(), rules.clone
+    if len(counts) > bounds.limit:
+        raise too_many("rules", bounds.limit, "Raise min_confidence, min_support or min_count")
+    return Draft(bounds, counts, len(counts), table)
 
 
-def _origin(search: Search, limits: TimeLimits, bounds: Bounds, **settings: Any) -> Origin:
+def _origin(search: Search, limits: TimeLimits, draft: Draft, **settings: Any) -> Origin:
     sequences = search.sequences
     return Origin(
         pl.DataFrame({"item": sequences.labels, "count": search.item_counts}),
@@ -226,7 +203,7 @@ def _origin(search: Search, limits: TimeLimits, bounds: Bounds, **settings: Any)
         sequences.clock.kind != "positions",
         sequences.clock.resolution,
         limits,
-        {"min_count": bounds.min_count, "max_size": bounds.max_size, **settings},
+        draft.settings | settings,
     )
 
 

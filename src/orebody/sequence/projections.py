@@ -55,12 +55,6 @@ class Projections(NamedTuple):
     def largest_visit(self) -> int:
         return self.occurrences.largest_visit
 
-    def suffix_lengths(self, begin: int, end: int) -> Array:
-        """How many cells each sequence of a projection has left."""
-        cells = self.occurrences.entries[begin:end]
-        ends = self.occurrences.links["sequence_end"][cells]
-        return (ends - cells)[np.diff(ends, prepend=0) > 0]
-
     def with_room(self, n_cells: int, n_entries: int, room: int) -> Self:
         space = self.occurrences.with_room(n_cells, n_entries, room)
         if n_entries:  # the root makes no copy
@@ -87,26 +81,32 @@ def at_root(
 @kernel
 def grow(frontier: Frontier, projections: Projections, growth: Growth, effort: int) -> None:
     """Take a turn at visiting nodes, and add their frequent extensions to the tree."""
-    space, visit = projections.occurrences, frontier.current[0]
     while effort > 0 and advance(frontier):
-        hits = list_hits(space, visit)
-        effort -= hits.n_all + visit.end - visit.begin
-        n_children = _find_frequent(space, growth, hits)
-        if n_children == 0:
-            continue
-        eldest = add_children(growth, visit.node, n_children)
-        size = growth.nodes[eldest].size
-        if size == growth.max_size:
-            continue
-        children_count = 0
-        for node in range(eldest, eldest + n_children):
-            space.is_wanted[growth.nodes[node].key] = True
-            children_count += growth.nodes[node].count
-        kept = keep_wanted_hits(space, hits)
-        if visit.node:
-            work_ahead = hits.n_all * children_count // growth.nodes[visit.node].count
-            effort -= _copy_if_it_pays(projections, visit, work_ahead, kept.n_all, growth.min_count)
-        deal_hits(frontier, space, growth.nodes, (eldest, eldest + n_children), kept)
+        effort -= extend(frontier, projections, growth)
+
+
+@step(inline=True)
+def extend(frontier: Frontier, projections: Projections, growth: Growth) -> int:
+    """Make the current visit, and return its effort."""
+    space, visit = projections.occurrences, frontier.current[0]
+    hits = list_hits(space, visit)
+    effort = hits.n_all + visit.end - visit.begin
+    n_children = _find_frequent(space, growth, hits)
+    if n_children == 0:
+        return effort
+    eldest = add_children(growth, visit.node, n_children)
+    if growth.nodes[eldest].size == growth.max_size:
+        return effort
+    children_count = 0
+    for node in range(eldest, eldest + n_children):
+        space.is_wanted[growth.nodes[node].key] = True
+        children_count += growth.nodes[node].count
+    kept = keep_wanted_hits(space, hits)
+    if visit.node:
+        work_ahead = hits.n_all * children_count // growth.nodes[visit.node].count
+        effort += _copy_if_it_pays(projections, visit, work_ahead, kept.n_all, growth.min_count)
+    deal_hits(frontier, space, growth.nodes, (eldest, eldest + n_children), kept)
+    return effort
 
 
 @step(inline=True)

@@ -48,10 +48,6 @@ class Suffixes(NamedTuple):
     def largest_visit(self) -> int:
         return 2 * len(self.gathered)
 
-    def suffix_lengths(self, begin: int, end: int) -> Array:
-        """How many cells each sequence of a projection has left."""
-        return self.spans["end"][begin:end] - self.spans["begin"][begin:end]
-
     def with_room(self, n_cells: int, n_entries: int, room: int) -> Self:
         cells, spans = with_room(self.cells, n_cells, room), with_room(self.spans, n_entries, room)
         return self._replace(cells=cells, spans=spans)
@@ -94,23 +90,18 @@ def _write_cells(events: Events, seen_in: Array, cells: Array) -> None:
 @kernel
 def grow(frontier: Frontier, space: Suffixes, growth: Growth, effort: int) -> None:
     """Take a turn at visiting nodes, and add their frequent extensions to the tree."""
-    while effort > 0 and advance(frontier):
-        effort -= extend(frontier, space, growth)
-
-
-@step(inline=True)
-def extend(frontier: Frontier, space: Suffixes, growth: Growth) -> int:
-    """Make the current visit, and return its effort."""
     visit = frontier.current[0]
-    n_gathered = gather(space, visit)
-    n_children = find_frequent(space, growth, visit, n_gathered)
-    if n_children:
+    while effort > 0 and advance(frontier):
+        n_gathered = gather(space, visit)
+        n_children = find_frequent(space, growth, visit, n_gathered)
+        effort -= n_gathered + n_children
+        if n_children == 0:
+            continue
         eldest = add_children(growth, visit.node, n_children)
         if growth.nodes[eldest].size < growth.max_size:
             copy_begin = copy_frequent(space, growth, visit, n_children, n_gathered)
             _note_first_occurrences(space, copy_begin, visit.free_cell)
             push_children(frontier, space, growth.nodes, eldest, n_children)
-    return n_gathered + n_children
 
 
 @step(inline=True)

@@ -125,7 +125,7 @@ class Plan(NamedTuple):
         is_own = self.shard_of == number
         job = Job(events, len(self.values), limits, self.min_count, max_size, is_own)
         with Pool("Mining a shard") as pool:
-            return prefixspan(job, Budget(self.limit, limits), pool)
+            return prefixspan(job, Budget(self.limit), pool)
 
 
 class SpreadSequences(Source):
