@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from typing import Any
 
-from orebody.data.conditions import Among, Condition
 from orebody.export.sql_conditions import ALIAS, DIALECTS, Dialect
 from orebody.runtime.errors import InputError, check_choice
 from orebody.trees.models.rules import Rule
+from orebody.trees.structures.partition import once_each
 
 _OTHER_NAMES = {"postgresql": "postgres", "tsql": "sqlserver", "mssql": "sqlserver"}
 _NAME_PART = r'"(?:[^"]|"")+"|[^."]+'
@@ -40,7 +40,7 @@ class _Cases:
 
     def __init__(self, database: Dialect) -> None:
         self.database = database
-        self._written: dict[Any, str] = {}
+        self._test = once_each(database.condition)
 
     def first_met(self, rules: Sequence[Rule], result: Callable[[Rule], str]) -> str:
         """The result of a row's rule. Every row has one, so the last needs no test."""
@@ -49,16 +49,6 @@ class _Cases:
     def choice(self, rules: Sequence[Rule], result: Callable[[Rule], str], otherwise: str) -> str:
         tests = (" AND ".join(map(self._test, rule.conditions)) or "1 = 1" for rule in rules)
         return _case(zip(tests, map(result, rules), strict=True), otherwise)
-
-    def _test(self, condition: Condition) -> str:
-        """Leaves share most of their conditions, so each is written once."""
-        values = (
-            condition.codes if isinstance(condition, Among) else (condition.low, condition.high)
-        )
-        key = condition.column.name, values, condition.missing
-        if key not in self._written:
-            self._written[key] = self.database.condition(condition)
-        return self._written[key]
 
 
 def _leaf_answers(model: Any, rules: list[Rule], cases: _Cases) -> dict[str, str]:

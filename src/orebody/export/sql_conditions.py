@@ -9,6 +9,7 @@ import re
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from sqlglot import exp
@@ -20,6 +21,8 @@ from orebody.runtime.errors import InputError
 ALIAS = "t"
 """Columns are qualified, because SQLite takes an unknown bare name in quotes for text."""
 
+_MOST_REMEMBERED = 100_000
+"""sqlglot is slow to write one word, and a large tree repeats a few of them many times."""
 _EXACT_INTEGERS = 2.0**53
 _LEAST_NORMAL = 2.0**-1022
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d*[1-9])?")
@@ -47,14 +50,13 @@ class Dialect:
     def identifier(self, name: str) -> str:
         if not name:
             raise self.refusal("a column or table with no name")
-        return exp.to_identifier(self._writable(name), quoted=True).sql(self.name)
+        return _quoted_name(self._writable(name), self.name)
 
     def text(self, value: str) -> str:
-        literal = exp.Literal.string(self._writable(value))
-        return ("N" if self.name == "tsql" else "") + literal.sql(self.name)
+        return ("N" if self.name == "tsql" else "") + _quoted_text(self._writable(value), self.name)
 
     def cast(self, value: str, to: str) -> str:
-        return f"CAST({value} AS {exp.DataType.build(to).sql(self.name)})"
+        return f"CAST({value} AS {_type_name(to, self.name)})"
 
     def double(self, value: float) -> str:
         """A literal that the database reads as just this float."""
@@ -166,6 +168,21 @@ class Dialect:
                 if database.execute(f"SELECT {digits}").fetchone() == (value,):
                     return digits
         raise self.refusal(f"the number {value!r}")
+
+
+@lru_cache(_MOST_REMEMBERED)
+def _quoted_name(name: str, dialect: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql(dialect)
+
+
+@lru_cache(_MOST_REMEMBERED)
+def _quoted_text(value: str, dialect: str) -> str:
+    return exp.Literal.string(value).sql(dialect)
+
+
+@lru_cache(_MOST_REMEMBERED)
+def _type_name(kind: str, dialect: str) -> str:
+    return exp.DataType.build(kind).sql(dialect)
 
 
 def _iso(moment: Any) -> str:

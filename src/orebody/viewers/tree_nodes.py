@@ -12,7 +12,7 @@ from orebody.data.table import Table
 from orebody.data.table_columns import Column
 from orebody.runtime.compiling import Array
 from orebody.trees.models.model import Model
-from orebody.trees.structures.partition import Partition, Path
+from orebody.trees.structures.partition import Partition, Path, once_each
 from orebody.trees.structures.tree import Tree
 
 _MOST_NODES = 12_000
@@ -40,19 +40,13 @@ class Conditions:
         self.all: list[Condition] = []
         self.words: list[str] = []
         self.n_bytes = 0
-        self._numbers: dict[Any, int] = {}
+        self.number = once_each(self._add)
 
-    def number(self, condition: Condition) -> int:
-        values = (
-            condition.codes if isinstance(condition, Among) else (condition.low, condition.high)
-        )
-        key = (condition.column.name, values, condition.missing)
-        if key not in self._numbers:
-            self._numbers[key] = len(self.all)
-            self.all.append(condition)
-            self.words.append(str(condition))
-            self.n_bytes += len(self.words[-1].encode())
-        return self._numbers[key]
+    def _add(self, condition: Condition) -> int:
+        self.all.append(condition)
+        self.words.append(str(condition))
+        self.n_bytes += len(self.words[-1].encode())
+        return len(self.all) - 1
 
     def questions(self) -> dict[str, Any]:
         """What a case needs to be put to rules: each column's answers, and who meets what.

@@ -269,8 +269,10 @@ class Model(Saveable, BaseEstimator):
 
     def _rules_of(self, tree: int) -> Iterator[Rule]:
         voter, nodes = self.voters_[tree], self.nodes(tree)
-        for node, path in voter.paths(self.table_):
-            values, figures = tuple(voter.values[node].tolist()), nodes.row(node, named=True)
+        paths = dict(voter.paths(self.table_))
+        leaves = nodes[list(paths)].iter_rows(named=True)
+        for (node, path), figures in zip(paths.items(), leaves, strict=True):
+            values = tuple(voter.values[node].tolist())
             yield Rule(tree, conditions=path, target=self.target_name_, values=values, **figures)
 
     def _outcome_of(self, nodes: pl.DataFrame, tree: Tree, node: int) -> str:

@@ -14,7 +14,7 @@ from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, counted, printable
 from orebody.runtime.state import State
 from orebody.trees.models.text import word_number, word_rows
-from orebody.trees.structures.partition import Partition, Path
+from orebody.trees.structures.partition import Partition, Path, once_each
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,12 @@ class LeafRules(Findings):
         self._rules = {(rule.tree, rule.node): rule for rule in rules}
         self._boosted = rules[0].vote is not None
         figures = ["spread"] if rules[0].probability is None else ["accuracy", "probability"]
-        names = ["node", "condition", "prediction", "count", "coverage", *figures]
+        names = ["node", "conditions", "prediction", "count", "coverage", *figures]
         names = ["tree", *names, "vote"] if self._boosted else names
         columns = {name: [getattr(rule, name) for rule in rules] for name in names}
-        super().__init__(pl.DataFrame(columns))
+        word = once_each(str)
+        columns["conditions"] = [conjunction(map(word, path)) for path in columns["conditions"]]
+        super().__init__(pl.DataFrame(columns).rename({"conditions": "condition"}))
 
     def __iter__(self) -> Iterator[Rule]:
         trees = self._frame["tree"] if self._boosted else [0] * len(self)
@@ -98,7 +100,7 @@ def reasons(voter: Partition, table: Table, matrix: Matrix, leaves: Array) -> pl
     The short wording assumes what held in training: no gaps in a column, or only whole numbers.
     Where a row is otherwise, its condition on that column is spelled out.
     """
-    _, first_rows, groups = np.unique(leaves, return_index=True, return_inverse=True)
+    groups = _numbered(leaves)
     surprises = {}
     for position in sorted(voter.used_columns):
         column, values = table.columns[position], matrix[:, position]
@@ -107,13 +109,22 @@ def reasons(voter: Partition, table: Table, matrix: Matrix, leaves: Array) -> pl
             surprising |= np.floor(values) < values
         if surprising.any():
             surprises[column.name] = surprising
-            finer = 2 * groups + surprising
-            _, first_rows, groups = np.unique(finer, return_index=True, return_inverse=True)
-    paths = dict(voter.paths(table, leaves[first_rows]))
+            groups = _numbered(2 * groups + surprising)
+    examples = np.empty(groups.max(initial=-1) + 1, np.int64)
+    examples[groups] = np.arange(len(groups))
+    paths = dict(voter.paths(table, leaves[examples]))
+    briefly, exactly = once_each(str), once_each(lambda test: test.describe(exact=True))
 
     def word(row: int) -> str:
         unusual = {name for name, surprising in surprises.items() if surprising[row]}
-        path = paths[leaves[row]]
-        return conjunction(test.describe(exact=test.column.name in unusual) for test in path)
+        return conjunction(
+            exactly(test) if test.column.name in unusual else briefly(test)
+            for test in paths[leaves[row]]
+        )
 
-    return pl.Series("reason", [word(row) for row in first_rows], pl.String).gather(groups)
+    return pl.Series("reason", [word(row) for row in examples], pl.String).gather(groups)
+
+
+def _numbered(keys: Array) -> Array:
+    """For each of some small whole numbers, its place among those that occur."""
+    return (np.cumsum(np.bincount(keys) > 0) - 1).take(keys)

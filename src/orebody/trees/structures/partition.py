@@ -1,19 +1,20 @@
 """What a tree and a rule list have in common, which is all that a fitted model needs of either."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import Self
+from collections.abc import Callable, Iterator
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
-from orebody.data.conditions import Condition
+from orebody.data.conditions import Among, Condition
 from orebody.data.table import Matrix, Table
 from orebody.runtime.compiling import Array
 from orebody.runtime.state import State, require
 
 Path = tuple[Condition, ...]
 """Conditions that all hold, at most one for each column."""
+Written = TypeVar("Written")
 
 
 class Partition(ABC):
@@ -68,6 +69,23 @@ class Partition(ABC):
     def roll_up(self, amounts: Array) -> Array:
         """Given amounts for each node, add those of the nodes below it, if there are any."""
         return amounts
+
+
+def once_each(write: Callable[[Condition], Written]) -> Callable[[Condition], Written]:
+    """The function with a memory, since leaves share most of their conditions.
+
+    Conditions are known by their column's name, because hashing a column reads all its levels.
+    """
+    written: dict[Any, Written] = {}
+
+    def remembered(test: Condition) -> Written:
+        values = test.codes if isinstance(test, Among) else (test.low, test.high)
+        key = test.column.name, values, test.missing
+        if key not in written:
+            written[key] = write(test)
+        return written[key]
+
+    return remembered
 
 
 def grid_to_frame(grid: Array) -> pl.DataFrame:
