@@ -102,10 +102,12 @@ class CART(Model):
             grown_on, tested_on = fold()
             if not (grown_on.any() and tested_on.any()):
                 return None
-            # A row that is wholly left out has no weight, so its count is never read.
-            counts = whole.counts if grown_on.dtype == bool else whole.counts * grown_on
-            sample = Sample(whole.weights * grown_on, counts)
-            least_gain = method.limits.min_gain * float(sample.weights.sum() / whole.weights.sum())
+            sample = whole._replace(chosen=grown_on)
+            if grown_on.dtype != bool:
+                sample = Sample(whole.weights * grown_on, whole.counts * grown_on)
+            least_gain = method.limits.min_gain
+            if least_gain:
+                least_gain *= float(np.average(grown_on, weights=whole.weights))
             limits = method.limits._replace(min_gain=least_gain)
             tree = grower.grow(method._replace(limits=limits), sample)
             amounts = training.weights, training.frequencies

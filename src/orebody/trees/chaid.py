@@ -160,6 +160,7 @@ class _Splitter:
         if options.bonferroni not in (True, False):
             raise InputError(f"bonferroni must be True or False, not {options.bonferroni!r}.")
         self.training, self.bonferroni = training, options.bonferroni
+        self.weights = np.array(training.weights)
         self.log_alpha_split = _log_alpha("alpha_split", options.alpha_split)
         self.settings = Settings(
             classify=training.classes is not None,
@@ -177,7 +178,7 @@ class _Splitter:
         self.wide_columns = np.flatnonzero((sizes > MOST_GROUPS) & ~self.ordered).tolist()
 
     def node_of(self, rows: Array) -> Node:
-        target, weights = self.training.target.take(rows), self.training.weights.take(rows)
+        target, weights = self.training.target.take(rows), self.weights.take(rows)
         weight = weights.sum()
         if self.settings.classify:
             return Node(np.bincount(target, weights, self.training.n_classes) / weight, weight)
@@ -199,10 +200,10 @@ class _Splitter:
         training, slots = self.training, self.slots
         tally = np.zeros((slots.starts[-1], 1 + (training.n_classes or 2)))
         if self.settings.classify:
-            tally_classes(slots.cells, rows, training.target, training.weights, tally)
+            tally_classes(slots.cells, rows, training.target, self.weights, tally)
         else:
             mean = node.values[0]
-            tally_numbers(slots.cells, rows, training.target, training.weights, mean, tally)
+            tally_numbers(slots.cells, rows, training.target, self.weights, mean, tally)
         present, groups = tally[:, WEIGHT] > 0, self.unmerged.copy()
         for span in map(slots.span, self.wide_columns):
             _pool_alike(tally[span], groups[span], self.settings.classify)

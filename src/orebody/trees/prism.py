@@ -167,7 +167,8 @@ class _Terms:
         by_slot = np.empty(slots.cells.size, np.uint32)
         slot_starts = np.zeros(self.n_slots + 2, np.int64)
         list_by_slot(slots.cells, slot_starts, by_slot)
-        self.ground = Ground(slots.cells, training.weights, by_slot, slot_starts, *places)
+        weights = np.array(training.weights)
+        self.ground = Ground(slots.cells, weights, by_slot, slot_starts, *places)
 
     def tally(self, rows: Array, label: int) -> Array:
         tally = np.zeros((self.n_slots, 2))

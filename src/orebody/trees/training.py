@@ -32,7 +32,8 @@ class Training:
     frequencies: Array
     """How many rows each one stands for."""
     weights: Array
-    """The frequencies times the class weights, scaled to the same total."""
+    """The frequencies times the class weights, scaled to the same total. Like them, it may be a
+    read-only view of one number, so a kernel is given a copy."""
     given: Array
     """For each row that the user gave, whether it is here."""
     class_factors: Array = field(default_factory=lambda: np.ones(0))
@@ -66,6 +67,8 @@ class Training:
         rows = as_rows(X)
         target = read_target(y, len(rows))
         frequencies = read_frequencies(sample_weight, len(rows))
+        if sample_weight is None:
+            frequencies = np.broadcast_to(1.0, len(rows))  # it takes no memory
         given = frequencies > 0
         if not given.all():
             kept = np.flatnonzero(given)
@@ -90,7 +93,8 @@ class Training:
         """For each node, its rows in each class; or for a number, its rows and squared error."""
         leaves, frequencies = voter.apply(self.matrix, n_jobs), self.frequencies
         if self.classes is not None:
-            cells = leaves * np.int64(self.n_classes) + self.target
+            cells = leaves * np.int64(self.n_classes)
+            cells += self.target
             counts = np.bincount(cells, frequencies, voter.values.size)
             return voter.roll_up(counts.reshape(voter.values.shape))
         assert isinstance(voter, Tree)

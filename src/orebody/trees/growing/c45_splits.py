@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.runtime.compiling import Array, step
-from orebody.trees.growing.dealing import copy_into, slot_of
+from orebody.runtime.compiling import Array, signed, step
+from orebody.trees.growing.dealing import copy_into
 from orebody.trees.growing.grouping import group_levels
 from orebody.trees.growing.nodes import listing_of
 from orebody.trees.growing.plans import plan_cut, plan_levels, sum_runs, value_at
@@ -64,10 +64,10 @@ def best_by_gain_ratio(
         elif listing.n_levels:
             test = _test_category(listing, slots, runs, groups, node, job.limits)
         else:
-            test = _test_scale(listing, slots, node, job.limits)
+            test = _test_scale(listing, slots, runs, node, job.limits)
         noted.gain, noted.position = test.gain, test.position
         noted.ratio = test.gain / test.split_information
-    best, best_ratio, enough = 0, 0.0, _enough_gain(tests, job.n_levels, node, job.limits)
+    best, best_ratio, enough = signed(0), 0.0, _enough_gain(tests, job.n_levels, node, job.limits)
     for number in range(len(tests)):
         if tests[number].gain >= enough and tests[number].ratio > best_ratio + _LEAST_RATIO:
             best, best_ratio = number, tests[number].ratio
@@ -101,11 +101,12 @@ def _enough_gain(tests: Array, n_levels: Array, node: Node, limits: Limits) -> f
 
 
 @step(inline=True)
-def _test_scale(listing: Listing, slots: Slots, node: Node, limits: Limits) -> _Test:
+def _test_scale(listing: Listing, slots: Slots, runs: Runs, node: Node, limits: Limits) -> _Test:
     """Release 8 asks more of each side in a large node, and charges for the choice of threshold."""
-    known_weight = _sum_known(listing.entries[listing.n_known :], slots, node)
+    n_missing_runs = sum_runs(listing.entries[listing.n_known :], slots, node, runs)
+    known_weight = _sum_known(runs, signed(0), n_missing_runs, slots, node)
     least_side = max(limits.min_leaf, min(0.1 * known_weight / len(slots.totals), 25.0))
-    window = window_of(listing.entries[: listing.n_known], slots.counts, least_side)
+    window = window_of(listing.entries[: listing.n_known], slots, least_side)
     cut = cut_by_entropy(listing.entries, slots, slots.known[: node.width], window, node)
     if not cut.position:
         return _NO_TEST
@@ -137,13 +138,14 @@ def _count_choices(listing: Listing, window: Window, cut: Cut, style: int) -> fl
 
 
 @step(inline=True)
-def _sum_known(missing: Array, slots: Slots, node: Node) -> float:
-    """Fill in the class weights of the rows that have a value, and return their sum."""
+def _sum_known(runs: Runs, first: int, end: int, slots: Slots, node: Node) -> float:
+    """Fill in the node's class weights less any run of missing values, and return their sum."""
     copy_into(slots.known[: node.width], slots.totals)
     weight = node.weight
-    for entry in missing:
-        slots.known[slots.labels[slot_of(entry)]] -= slots.moments[slot_of(entry), 0]
-        weight -= slots.moments[slot_of(entry), 0]
+    for run in range(first, end):
+        weight -= runs.weights[run]
+        for label in range(node.width):
+            slots.known[label] -= runs.sums[run, label]
     return weight
 
 
@@ -155,7 +157,7 @@ def _test_category(
     table, min_leaf = slots.xlogx, limits.min_leaf
     n_runs = sum_runs(listing.entries, slots, node, runs)
     n_levels = n_runs - (listing.n_known < node.size)
-    _sum_known(listing.entries[listing.n_known :], slots, node)
+    _sum_known(runs, n_levels, n_runs, slots, node)
     gain = information(slots.known[: node.width], table)
     if limits.style == C50 and n_levels > 2:
         gain, spread = group_levels(runs, groups, n_levels, gain, node, min_leaf, table)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from orebody.runtime.compiling import Array, kernel, step
-from orebody.trees.growing.workspace import CONSTANT, SHARED, Moves, Store
+from orebody.trees.growing.workspace import CONSTANT, SHARED, Moves, Node, Store
 
 ONE = np.uint32(1)
 
@@ -27,29 +27,29 @@ def copy_into(target: Array, source: Array) -> None:
 
 
 @step
-def deal(store: Store, moves: Moves, start: int, size: int, n_branches: int, lists: bool) -> None:
-    """Give each branch its stretch of the store: first the shared slots, and then its own.
+def deal_slots(store: Store, moves: Moves, node: Node, n_branches: int, n_shared: int) -> None:
+    """Give each branch its stretch of the store: first the shared slots, and then its own."""
+    if n_branches == 2 and n_shared == 0:
+        _deal_slots_in_two(store, moves, node)
+    else:
+        _place_slots(moves, node.size, n_branches, n_shared)
+        _deal_slots_in_many(store, moves, node.start, node.size, n_branches)
 
-    The lists are dealt only if they will be read.
-    """
-    n_shared = _place_slots(moves, size, n_branches)
-    end = start + moves.starts[n_branches]
-    _deal_slots(store, moves, start, size, n_branches)
-    in_two = n_branches == 2 and n_shared == 0
-    if in_two:
-        for slot in range(size):
-            moves.places[slot] = moves.places[slot] << 1 | moves.branches[slot]
-    for index in range(len(store.lists) if lists else 0):
-        entries = store.lists[index, start:end]
+
+@step
+def deal_lists(lists: Array, moves: Moves, node: Node, n_branches: int, n_shared: int) -> None:
+    """Make every list follow the slots that were just dealt."""
+    for index in range(len(lists)):
+        entries = lists[index, node.start : node.start + moves.starts[n_branches]]
         if entries[0] == CONSTANT:
             for branch in range(n_branches):
                 if moves.starts[branch] < moves.starts[branch + 1]:
                     entries[moves.starts[branch]] = CONSTANT
-        elif in_two:
-            _deal_in_two(entries, moves.places, entries, moves.spare)
+        elif n_branches == 2 and n_shared == 0:
+            _deal_in_two(entries, moves.branches, entries, moves.spare)
             copy_into(entries[moves.starts[1] :], moves.spare)
         else:
-            _deal_in_many(entries[:size], moves, n_branches)
+            _deal_in_many(entries[: node.size], moves, n_branches)
             copy_into(entries, moves.spare)
 
 
@@ -65,11 +65,26 @@ def copy_lists(lists: Array, rows: Array, copies: Array, places: Array, spare: A
 
 
 @step(inline=True)
-def _place_slots(moves: Moves, size: int, n_branches: int) -> int:
-    """Number each slot within its child, and count the shared ones."""
-    n_shared = 0
-    for slot in range(size):
-        n_shared += moves.branches[slot] == SHARED
+def _deal_slots_in_two(store: Store, moves: Moves, node: Node) -> None:
+    """Each slot's branch is overwritten with its place, in the form that `_deal_in_two` reads."""
+    rows, fractions = store.rows[node.start : node.end], store.fractions[node.start : node.end]
+    n_left = n_right = np.uint64(0)
+    for slot in range(node.size):
+        side = np.uint64(moves.branches[slot])
+        rows[n_left] = moves.spare[n_right] = rows[slot]
+        if len(fractions):
+            fractions[n_left] = moves.spare_fractions[n_right] = fractions[slot]
+        moves.branches[slot] = (n_right if side else n_left) << ONE | side
+        n_left += side ^ ONE
+        n_right += side
+    moves.starts[0], moves.starts[1], moves.starts[2] = 0, n_left, node.size
+    copy_into(rows[moves.starts[1] :], moves.spare)
+    copy_into(fractions[moves.starts[1] :], moves.spare_fractions)
+
+
+@step(inline=True)
+def _place_slots(moves: Moves, size: int, n_branches: int, n_shared: int) -> None:
+    """Number each slot within its child."""
     for branch in range(n_branches):
         moves.cursors[branch] = n_shared
     next_shared = 0
@@ -85,11 +100,10 @@ def _place_slots(moves: Moves, size: int, n_branches: int) -> int:
     for branch in range(n_branches):
         n_slots = moves.cursors[branch] if moves.portions[branch] else 0
         moves.starts[branch + 1] = moves.starts[branch] + n_slots
-    return n_shared
 
 
 @step(inline=True)
-def _deal_slots(store: Store, moves: Moves, start: int, size: int, n_branches: int) -> None:
+def _deal_slots_in_many(store: Store, moves: Moves, start: int, size: int, n_branches: int) -> None:
     end = start + moves.starts[n_branches]
     rows, fractions = store.rows[start:end], store.fractions[start:end]
     for slot in range(size):
@@ -120,7 +134,7 @@ def _deal_in_two(entries: Array, places: Array, left: Array, right: Array) -> No
     new_left = new_right = np.uint64(1)
     for index in range(len(entries)):
         entry = np.uint64(entries[index])
-        place = np.uint64(places[slot_of(entry)])
+        place = np.uint64(np.uint32(places[slot_of(entry)]))
         side, is_new = place & ONE, entry & ONE
         new_left |= is_new
         new_right |= is_new

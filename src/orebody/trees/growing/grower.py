@@ -4,27 +4,20 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.limits import number_between, whole_number
 from orebody.runtime.pool import Pool
 from orebody.trees.growing.dealing import copy_lists
 from orebody.trees.growing.sorting import sort_column
+from orebody.trees.growing.tasks import Task, space_for
 from orebody.trees.growing.workspace import (
-    COUNTERS,
     ENTROPY,
     FINISHED,
-    MOST_GROUPS,
-    TEST,
     WAITING,
-    Groups,
     Job,
     Limits,
-    Log,
-    Moves,
-    Runs,
-    Slots,
     Space,
     Store,
 )
@@ -34,8 +27,6 @@ from orebody.trees.training import Training
 
 _TASKS_A_THREAD = 6
 _LEAST_TASK_CELLS = 30_000
-_LOG_CELLS = 1 << 17
-_MARGIN = 32
 _NO_LIMIT = 1 << 60
 
 
@@ -53,20 +44,14 @@ class Sample(NamedTuple):
 
     weights: Array
     counts: Array
+    chosen: Array | None = None
+    """A mask of the rows to grow on, if not all."""
 
     @classmethod
     def of_rows(cls, training: Training) -> Self:
         """All the rows. A light row still counts as a row, so that a full tree can isolate it."""
         counts = training.frequencies
         return cls(training.weights, np.maximum(counts, 1) if counts.min() < 1 else counts)
-
-
-class _Task(NamedTuple):
-    """Nodes for one call of a kernel."""
-
-    store: Store
-    waiting: Array
-    room: int
 
 
 class _Done(NamedTuple):
@@ -84,7 +69,7 @@ class Grower:
     def __init__(self, training: Training, n_jobs: int | None) -> None:
         self._training, self._n_jobs = training, n_jobs
         self._cells = cells_of(training.matrix)
-        self._target = training.target.astype(np.float64, copy=False)
+        self._is_categorical = np.array([one.is_categorical for one in training.table.columns])
         self._lists = np.empty(training.matrix.shape[::-1], np.uint32)
         batches = np.array_split(range(len(self._lists)), 1 + self._lists.size // 100_000)
         with Pool("Sorting", n_jobs) as pool:
@@ -98,14 +83,15 @@ class Grower:
         columns: Sequence[int] | None = None,
         last: bool = False,
     ) -> Tree:
-        """Grow a tree on some columns or all. The `last` one may use up the sorted lists."""
+        """Grow a tree on some columns or all. The `last` one uses up the sorted lists."""
         positions = np.array(range(len(self._lists)) if columns is None else columns, np.int64)
         with Pool("Growing", self._n_jobs) as pool:
             job = self._job(method.limits, sample, positions, pool.n_threads)
             fractional = method.shares_rows and bool(job.has_gaps.any())
-            first = self._first_task(sample, columns, fractional, last)
+            store = self._store(sample, columns, fractional, last)
+            first = Task.filling(store, np.array([(0, 0, len(store.rows), 0)], WAITING), job)
             running = {pool.submit(self._run, method, job, first, pool.stop)}
-            del first  # so that a store is freed as soon as its tasks are done
+            del store, first  # so that a store is freed as soon as its tasks are done
             logs = []
             while running:
                 for future in pool.first_finished(running):
@@ -122,10 +108,8 @@ class Grower:
             sort_column(self._cells, column, self._lists[column])
 
     def _job(self, limits: Limits, sample: Sample, positions: Array, n_threads: int) -> Job:
-        columns, n_rows = (
-            [self._training.table.columns[one] for one in positions],
-            len(self._target),
-        )
+        training, n_rows = self._training, len(self._training)
+        columns = [training.table.columns[one] for one in positions]
         whole = np.arange(n_rows + 1.0 if limits.criterion == ENTROPY else 1.0)
         task_size = max(n_rows // (_TASKS_A_THREAD * n_threads), _LEAST_TASK_CELLS // len(columns))
         return Job(
@@ -133,30 +117,36 @@ class Grower:
             columns=positions,
             n_levels=np.array([len(column.levels) for column in columns], np.int64),
             has_gaps=np.array([column.has_missing for column in columns]),
-            target=self._target,
-            weights=sample.weights,
-            counts=sample.counts,
+            classes=training.target if training.n_classes else np.empty(0, np.int32),
+            numbers=np.empty(0) if training.n_classes else training.target,
+            width=training.n_classes or 2,
+            weights=np.empty(0) if (sample.weights == 1).all() else sample.weights,
+            counts=np.empty(0) if sample.counts is sample.weights else np.array(sample.counts),
             xlogx=whole * np.log2(np.maximum(whole, 1)),
             n_ids=np.ones(1, np.int64),
             limits=limits,
             task_size=max(task_size, 1) if n_threads > 1 else _NO_LIMIT,
         )
 
-    def _first_task(
+    def _store(
         self, sample: Sample, columns: Sequence[int] | None, fractional: bool, last: bool
-    ) -> _Task:
-        rows = np.flatnonzero(sample.weights).astype(np.uint32)
+    ) -> Store:
+        present = sample.weights > 0
+        rows = np.arange(len(present), dtype=np.uint32)
+        rows = rows[present if sample.chosen is None else present & sample.chosen]
         lists = self._lists if columns is None else self._lists[columns]
-        if not last or len(rows) < len(self._target):
+        if not last or len(rows) < len(present):
             copies = np.empty((len(lists), len(rows) + 1), np.uint32)
-            copy_lists(lists, rows, copies, *np.empty((2, len(self._target) + 1), np.uint32))
+            places, spare = np.empty((2, len(present) + 1), np.uint32)
+            copy_lists(lists, rows, copies, places.view(np.int32), spare)
             lists = copies
-        store = Store(lists, rows, np.ones(len(rows) if fractional else 0))
-        return _Task(store, np.array([(0, 0, len(rows), 0)], WAITING), len(rows))
+        if last:
+            del self._lists
+        return Store(lists, rows, np.ones(len(rows) if fractional else 0))
 
-    def _run(self, method: Method, job: Job, task: _Task, stop: Array) -> tuple[_Done, list[_Task]]:
+    def _run(self, method: Method, job: Job, task: Task, stop: Array) -> tuple[_Done, list[Task]]:
         """Call the kernel once, and return what it finished and the tasks that are left."""
-        space = _space_for(task, job, self._training.n_classes or 2)
+        space = space_for(task, job)
         method.kernel(job, space, stop)
         log = space.log
         n_waiting, n_finished, n_keys, room_wanted = log.counters[0].tolist()
@@ -167,32 +157,34 @@ class Grower:
             log.key_branch[:n_keys].copy(),
         )
         rest = task._replace(waiting=log.waiting[:n_waiting].copy())
-        return done, [_moved(rest, room_wanted)] if room_wanted else _parted(rest, job.task_size)
+        return done, [rest.moved(room_wanted, job)] if room_wanted else rest.parted(job.task_size)
 
     def _assemble(self, logs: list[_Done]) -> Tree:
         """Join the logs, which list the nodes in the order that threads happened to finish them."""
-        nodes, totals, keys, key_branch = map(np.concatenate, zip(*logs, strict=True))
-        logs.clear()
-        by_id = np.empty(len(nodes), np.int64)
-        by_id[nodes["id"]] = np.arange(len(nodes))
-        first_key = (np.cumsum(nodes["n_keys"]) - nodes["n_keys"])[by_id]
-        field = {name: nodes[name][by_id] for name in FINISHED.names or ()}
-        is_categorical = np.array([one.is_categorical for one in self._training.table.columns])
+        n_nodes = sum(len(log.finished) for log in logs)
+        nodes, first_key = np.empty(n_nodes, FINISHED), np.empty(n_nodes, np.int64)
+        totals = np.empty((n_nodes, logs[0].totals.shape[1]))
+        keys = np.concatenate([log.keys for log in logs])
+        key_branch, keys_end = np.concatenate([log.key_branch for log in logs]), len(keys)
+        while logs:  # each is freed once it is copied
+            log = logs.pop()
+            ids, keys_end = log.finished["id"].astype(np.intp), keys_end - len(log.keys)
+            nodes[ids], totals[ids] = log.finished, log.totals
+            first_key[ids] = keys_end + offsets_of(log.finished["n_keys"])[:-1]
         splits = Splits(
-            column=field["column"],
-            by_level=is_categorical[field["column"]],
-            first_child=field["first_child"].astype(np.int64),
-            n_children=field["n_children"],
-            missing_branch=field["missing_branch"],
+            column=nodes["column"],
+            by_level=self._is_categorical[nodes["column"]],
+            first_child=nodes["first_child"],
+            n_children=nodes["n_children"],
+            missing_branch=nodes["missing_branch"],
             first_key=first_key,
-            n_keys=field["n_keys"],
+            n_keys=nodes["n_keys"],
             keys=keys,
             key_branch=key_branch,
         )
-        totals = totals.take(by_id, axis=0)
         if self._training.classes is None:
-            return Tree.arranged(splits, totals[:, 1:], totals[:, 0], field["gain"])
-        return Tree.from_class_weights(splits, totals, field["gain"])
+            return Tree.arranged(splits, totals[:, 1:], totals[:, 0], nodes["gain"])
+        return Tree.from_class_weights(splits, totals, nodes["gain"])
 
 
 def checked_limits(model: Any, criterion: int, min_leaf: Any, training: Training) -> Limits:
@@ -210,88 +202,3 @@ def checked_limits(model: Any, criterion: int, min_leaf: Any, training: Training
 def depth_limit(max_depth: int | None) -> int:
     """The checked option, as a number that kernels can take."""
     return _NO_LIMIT if max_depth is None else min(whole_number("max_depth", max_depth), _NO_LIMIT)
-
-
-def _space_for(task: _Task, job: Job, width: int) -> Space:
-    """Fresh room for a call. Most of it is never touched, and so costs no memory."""
-    size = int(task.waiting["size"].max()) + 1
-    room = task.room - int(task.waiting["start"][0]) + 1
-    n_runs = int(job.n_levels.max()) + 3
-    n_nodes = min(2 * room + n_runs, max(_LOG_CELLS // width, 1000))
-    slots = Slots(
-        moments=_room((size, 2)),
-        counts=_room(size),
-        labels=_room(size, np.uint32),
-        totals=_room(width),
-        left=_room(width),
-        known=_room(width),
-        xlogx=job.xlogx,
-    )
-    runs = Runs(
-        sums=_room((n_runs, width)),
-        counts=_room(n_runs),
-        ends=_room(n_runs, np.int64),
-        keys=_room(n_runs),
-        branches=_room(n_runs, np.int32),
-        order=_room(n_runs, np.uint32),
-        scores=_room(n_runs),
-    )
-    groups = Groups(
-        of_run=_room(n_runs, np.int64),
-        leaders=_room(MOST_GROUPS, np.int64),
-        losses=_room((MOST_GROUPS, MOST_GROUPS)),
-    )
-    tests = _room(len(job.columns), TEST)
-    moves = Moves(
-        branches=_room(size, np.int32),
-        places=_room(size, np.uint32),
-        starts=_room(n_runs + 1, np.int64),
-        portions=_room(n_runs),
-        cursors=_room(n_runs, np.int64),
-        last_runs=_room(n_runs, np.int64),
-        spare=_room(room, np.uint32),
-        spare_fractions=_room(room),
-    )
-    log = Log(
-        counters=_room(1, COUNTERS),
-        waiting=_room(2 * len(task.waiting) + 4 * n_runs + 256, WAITING),
-        finished=_room(n_nodes, FINISHED),
-        totals=_room((n_nodes, width)),
-        keys=_room(n_nodes + 4 * n_runs),
-        key_branch=_room(n_nodes + 4 * n_runs, np.int32),
-    )
-    log.counters[0] = (len(task.waiting), 0, 0, 0)
-    log.waiting[: len(task.waiting)] = task.waiting
-    return Space(task.store, task.room, slots, runs, groups, tests, moves, log)
-
-
-def _room(shape: int | tuple[int, int], dtype: DTypeLike = np.float64) -> Array:
-    """An empty array with a margin, so that it shares no cache line with another thread's."""
-    size = shape if isinstance(shape, int) else shape[0] * shape[1]
-    return np.empty(size + 2 * _MARGIN, dtype)[_MARGIN:-_MARGIN].reshape(shape)
-
-
-def _parted(task: _Task, task_size: int) -> list[_Task]:
-    """The task as two of like size, if it is large enough. They use one store side by side."""
-    running = np.cumsum(task.waiting["size"])
-    if len(running) < 2 or running[-1] < 2 * task_size:
-        return [task] if len(running) else []
-    middle = 1 + int(np.abs(2 * running[:-1] - running[-1]).argmin())
-    lower = _Task(task.store, task.waiting[:middle], int(task.waiting["start"][middle]))
-    return [lower, task._replace(waiting=task.waiting[middle:])]
-
-
-def _moved(task: _Task, room_wanted: int) -> _Task:
-    """The task in a store of its own, with room for rows that go down several branches."""
-    waiting = task.waiting.copy()
-    used = slice(int(waiting["start"][0]), int(waiting["start"][-1] + waiting["size"][-1]))
-    waiting["start"] -= used.start
-    size = used.stop - used.start
-    room = size + 3 * room_wanted + size // 2
-
-    def enlarged(array: Array) -> Array:
-        larger = np.empty((*array.shape[:-1], room), array.dtype)
-        larger[..., :size] = array[..., used]
-        return larger
-
-    return _Task(Store(*map(enlarged, task.store)), waiting, room)

@@ -1,6 +1,6 @@
 """ID3's choice of split: a branch for each value of the column that gains most information."""
 
-from orebody.runtime.compiling import step
+from orebody.runtime.compiling import signed, step
 from orebody.trees.growing.nodes import listing_of
 from orebody.trees.growing.plans import plan_levels, sum_runs
 from orebody.trees.growing.scans import information
@@ -19,7 +19,7 @@ from orebody.trees.growing.workspace import (
 @step
 def best_by_gain(job: Job, store: Store, slots: Slots, runs: Runs, node: Node) -> Split:
     """Every column is a category here, and missing is one more of its values."""
-    best, best_gain = 0, -1.0
+    best, best_gain = signed(0), -1.0
     for number in range(len(job.columns)):
         listing = listing_of(job, store, node, number)
         gain, n_large = node.impurity, 0

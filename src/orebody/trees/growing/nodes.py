@@ -4,14 +4,16 @@ import numpy as np
 
 from orebody.runtime.compiling import Array, step
 from orebody.runtime.intrinsics import fetch_add, stopped
-from orebody.trees.growing.dealing import clear, copy_into, deal, slot_of
+from orebody.trees.growing.dealing import clear, copy_into, deal_lists, deal_slots, slot_of
 from orebody.trees.growing.scans import information
 from orebody.trees.growing.workspace import (
     CONSTANT,
     COUNT_SLACK,
     ENTROPY,
+    MOMENT,
     SHARED,
     SQUARED_ERROR,
+    WEIGHT,
     Job,
     Listing,
     Log,
@@ -57,13 +59,13 @@ def open_node(job: Job, store: Store, slots: Slots, log: Log) -> Node:
     waiting = log.waiting[log.counters[0].n_waiting - 1]
     start, size = waiting.start, waiting.size
     rows = store.rows[start : start + size]
-    weight, count = _gather(job.weights, job.counts, rows, store.fractions[start:], slots)
+    weight, count = _gather(job, rows, store.fractions[start:], slots)
     totals = log.totals[log.counters[0].n_finished]
     by_class = limits.criterion != SQUARED_ERROR
     if not by_class:
-        width, impurity = _sum_numbers(job.target, rows, slots, weight, totals)
+        width, impurity = _sum_numbers(job.numbers, rows, slots, weight, totals)
     else:
-        width, impurity = _sum_classes(job.target, rows, slots, weight, totals)
+        width, impurity = _sum_classes(job.classes, rows, slots, weight, totals)
         if limits.criterion == ENTROPY:
             impurity = information(slots.totals[:width], slots.xlogx)
     too_small = count + COUNT_SLACK < max(limits.min_split, 2 * limits.min_leaf)
@@ -100,15 +102,17 @@ def close_node(job: Job, space: Space, node: Node, split: Split) -> None:
     finished.column, finished.gain = LEAF, max(min(split.gain, node.impurity), 0.0)
     if split.n_branches:
         entries = space.store.lists[split.list_index, node.start : node.end]
-        missing_branch, size = _mark(entries, space.slots.moments, space.runs, split, space.moves)
+        marked = _mark(entries, space.slots.amounts, space.runs, split, space.moves)
+        missing_branch, n_shared, size = marked
         if node.start + size > space.room:
             at.room_wanted = size - node.size
             return
         finished.column, finished.missing_branch = job.columns[split.list_index], missing_branch
         finished.first_child = fetch_add(job.n_ids, split.n_branches)
         depth = waiting.depth + 1
-        deeper = depth < job.limits.max_depth
-        deal(space.store, space.moves, node.start, node.size, split.n_branches, deeper)
+        deal_slots(space.store, space.moves, node, split.n_branches, n_shared)
+        if depth < job.limits.max_depth:
+            deal_lists(space.store.lists, space.moves, node, split.n_branches, n_shared)
         _log_keys(log, space.runs, split.n_keys)
         for branch in range(split.n_branches):
             child = log.waiting[at.n_waiting - 1 + branch]
@@ -120,17 +124,16 @@ def close_node(job: Job, space: Space, node: Node, split: Split) -> None:
 
 
 @step(inline=True)
-def _gather(
-    weights: Array, counts: Array, rows: Array, fractions: Array, slots: Slots
-) -> tuple[float, float]:
+def _gather(job: Job, rows: Array, fractions: Array, slots: Slots) -> tuple[float, float]:
     """Fill in each slot's weight and count, and return their sums."""
     weight = count = 0.0
     for slot in range(len(rows)):
         fraction = fractions[slot] if len(fractions) else 1.0
-        slots.moments[slot, 0] = weights[rows[slot]] * fraction
-        slots.counts[slot] = counts[rows[slot]] * fraction
-        weight += slots.moments[slot, 0]
-        count += slots.counts[slot]
+        own_weight = job.weights[rows[slot]] * fraction if len(job.weights) else fraction
+        own_count = job.counts[rows[slot]] * fraction if len(job.counts) else own_weight
+        slots.amounts[slot, WEIGHT], slots.amounts[slot, slots.count_at] = own_weight, own_count
+        weight += own_weight
+        count += own_count
     return weight, count
 
 
@@ -141,13 +144,13 @@ def _sum_numbers(
     """The width and the squared error. Sums are taken from a value of the node, to keep digits."""
     origin, offset = target[rows[0]], 0.0
     for slot in range(len(rows)):
-        offset += slots.moments[slot, 0] * (target[rows[slot]] - origin)
+        offset += slots.amounts[slot, WEIGHT] * (target[rows[slot]] - origin)
     offset /= weight
     error = 0.0
     for slot in range(len(rows)):
         distance = target[rows[slot]] - origin - offset
-        slots.moments[slot, 1] = slots.moments[slot, 0] * distance
-        error += slots.moments[slot, 1] * distance
+        slots.amounts[slot, MOMENT] = slots.amounts[slot, WEIGHT] * distance
+        error += slots.amounts[slot, MOMENT] * distance
     totals[0], totals[1] = weight, origin + offset
     slots.totals[0], slots.totals[1] = weight, 0.0
     return (2 if error > 0 else 0), error
@@ -160,8 +163,7 @@ def _sum_classes(
     """The number of classes present, which are numbered afresh, and the Gini impurity."""
     clear(totals)
     for slot in range(len(rows)):
-        slots.labels[slot] = np.uint32(target[rows[slot]])
-        totals[slots.labels[slot]] += slots.moments[slot, 0]
+        totals[np.uint32(target[rows[slot]])] += slots.amounts[slot, WEIGHT]
     width, impurity, renumbered = 0, 0.0, slots.left
     for label in range(len(totals)):
         renumbered[label] = width
@@ -169,20 +171,23 @@ def _sum_classes(
             slots.totals[width] = totals[label]
             impurity += totals[label] * (weight - totals[label]) / weight
             width += 1
-    if width > 1:
-        mean = slots.totals[1] / weight
-        for slot in range(len(rows)):
-            number = renumbered[slots.labels[slot]]
+    for slot in range(len(rows) if width > 1 else 0):
+        number = renumbered[np.uint32(target[rows[slot]])]
+        if width == 2:
+            slots.amounts[slot, MOMENT] = slots.amounts[slot, WEIGHT] * number
+        else:
             slots.labels[slot] = np.uint32(number)
-            slots.moments[slot, 1] = slots.moments[slot, 0] * (number - mean)
     return width, impurity
 
 
 @step(inline=True)
 def _mark(
-    entries: Array, moments: Array, runs: Runs, split: Split, moves: Moves
-) -> tuple[int, int]:
-    """Give each slot its branch. Returns the branch for missing values, and the slots needed."""
+    entries: Array, amounts: Array, runs: Runs, split: Split, moves: Moves
+) -> tuple[int, int, int]:
+    """Give each slot its branch.
+
+    Returns the branch for missing values, how many slots are shared, and how many are needed.
+    """
     portions = moves.portions[: split.n_branches]
     clear(portions)
     start, n_shared, own_weight = 0, 0, 0.0
@@ -190,7 +195,7 @@ def _mark(
         branch, weight = runs.branches[run], 0.0
         for entry in entries[start : runs.ends[run]]:
             moves.branches[slot_of(entry)] = branch
-            weight += moments[slot_of(entry), 0]
+            weight += amounts[slot_of(entry), WEIGHT]
         if branch == SHARED:
             n_shared = runs.ends[run] - start
         elif start < runs.ends[run]:
@@ -206,7 +211,7 @@ def _mark(
             heaviest = branch
     has_own_branch = split.has_missing and not n_shared
     missing_branch = runs.branches[split.n_runs - 1] if has_own_branch else heaviest
-    return missing_branch, len(entries) + n_shared * (n_filled - 1)
+    return missing_branch, n_shared, len(entries) + n_shared * (n_filled - 1)
 
 
 @step(inline=True)

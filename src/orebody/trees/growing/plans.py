@@ -5,27 +5,32 @@ import numpy as np
 from orebody.runtime.compiling import Array, step
 from orebody.trees.growing.dealing import clear, slot_of
 from orebody.trees.growing.scans import threshold_between
-from orebody.trees.growing.workspace import Listing, Node, Runs, Slots, Split
+from orebody.trees.growing.workspace import MOMENT, WEIGHT, Listing, Node, Runs, Slots, Split
 from orebody.trees.structures.walking import cell
 
 
 @step
 def sum_runs(entries: Array, slots: Slots, node: Node, runs: Runs) -> int:
-    """Fill in the sums, count and end of each run of one value, and return how many there are."""
-    n_runs, position = 0, np.uint64(0)
-    while position < len(entries):
-        sums, count = runs.sums[n_runs, : node.width], 0.0
+    """Fill in the sums and the end of each run of one value, and return how many there are."""
+    n_runs, position, size = 0, np.uint64(0), np.uint64(len(entries))
+    while position < size:
+        sums = runs.sums[n_runs, : node.width]
         clear(sums)
+        weight = moment = count = 0.0
         while True:
             slot = slot_of(entries[position])
-            sums[slots.labels[slot] if node.by_class else np.uint32(0)] += slots.moments[slot, 0]
-            if not node.by_class:
-                sums[1] += slots.moments[slot, 1]
-            count += slots.counts[slot]
+            weight += slots.amounts[slot, WEIGHT]
+            count += slots.amounts[slot, slots.count_at]
+            if node.width > 2:
+                sums[slots.labels[slot]] += slots.amounts[slot, WEIGHT]
+            else:
+                moment += slots.amounts[slot, MOMENT]
             position += np.uint64(1)
-            if position == len(entries) or entries[position] & 1:
+            if position == size or entries[position] & 1:
                 break
-        runs.counts[n_runs], runs.ends[n_runs] = count, position
+        if node.width == 2:
+            sums[0], sums[1] = weight - moment * node.by_class, moment
+        runs.weights[n_runs], runs.counts[n_runs], runs.ends[n_runs] = weight, count, position
         n_runs += 1
     return n_runs
 

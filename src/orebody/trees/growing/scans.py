@@ -6,7 +6,7 @@ import numpy as np
 
 from orebody.runtime.compiling import Array, step
 from orebody.trees.growing.dealing import clear, slot_of
-from orebody.trees.growing.workspace import COUNT_SLACK, Node, Slots
+from orebody.trees.growing.workspace import COUNT_SLACK, MOMENT, WEIGHT, Node, Slots
 
 _BITS_OF_ROOT_HALF = int(np.sqrt(0.5).view(np.int64))
 
@@ -61,32 +61,35 @@ def information(totals: Array, table: Array) -> float:
 
 
 @step(inline=True)
-def window_of(entries: Array, counts: Array, min_leaf: float) -> Window:
+def window_of(entries: Array, slots: Slots, min_leaf: float) -> Window:
     first, count = 0, COUNT_SLACK
     while count < min_leaf and first < len(entries):
-        count += counts[slot_of(entries[first])]
+        count += slots.amounts[slot_of(entries[first]), slots.count_at]
         first += 1
     last, count = len(entries), COUNT_SLACK
     while count < min_leaf and last >= max(first, 1):
         last -= 1
-        count += counts[slot_of(entries[last])]
+        count += slots.amounts[slot_of(entries[last]), slots.count_at]
     return Window(first, last)
 
 
 @step
-def cut_by_variance(entries: Array, moments: Array, window: Window, node: Node) -> Cut:
-    """The cut that takes most off the squared error, which for two classes is half the Gini."""
-    best, bar = Cut(0, -1.0, 0.0, 0), -1.0
-    weight = pull = 0.0
+def cut_by_variance(entries: Array, slots: Slots, window: Window, node: Node, least: float) -> Cut:
+    """The cut that takes most off the squared error, which for two classes is half the Gini.
+
+    It must take more than `least`. Few cuts of most columns do, so the scan seldom leaves its way.
+    """
+    best, bar = Cut(0, -1.0, 0.0, 0), least / node.weight
+    mean, weight, moment = slots.totals[1] / node.weight, 0.0, 0.0
     for position in range(window.last + 1):
         entry = entries[position]
         if entry & 1 and position >= window.first:
-            balance = weight * (node.weight - weight)
+            pull, balance = moment - mean * weight, weight * (node.weight - weight)
             if pull * pull > bar * balance:
                 best = Cut(position, pull * pull / balance * node.weight, weight, 0)
                 bar = (best.gain + node.tolerance) / node.weight
-        weight += moments[slot_of(entry), 0]
-        pull += moments[slot_of(entry), 1]
+        weight += slots.amounts[slot_of(entry), WEIGHT]
+        moment += slots.amounts[slot_of(entry), MOMENT]
     return best
 
 
@@ -105,7 +108,7 @@ def cut_by_gini(entries: Array, slots: Slots, window: Window, node: Node) -> Cut
             gain = purity - (node.weight - node.impurity)
             if gain > best.gain + node.tolerance or not best.position:
                 best = Cut(position, gain, weight, 0)
-        label, moved = slots.labels[slot_of(entry)], slots.moments[slot_of(entry), 0]
+        label, moved = slots.labels[slot_of(entry)], slots.amounts[slot_of(entry), WEIGHT]
         before = slots.left[label]
         slots.left[label] = before + moved
         left_squares += moved * (2 * before + moved)
@@ -114,26 +117,69 @@ def cut_by_gini(entries: Array, slots: Slots, window: Window, node: Node) -> Cut
     return best
 
 
-@step
+@step(inline=True)
 def cut_by_entropy(entries: Array, slots: Slots, totals: Array, window: Window, node: Node) -> Cut:
     """The cut that gains most information about entries whose class weights are `totals`."""
-    left, table = slots.left, slots.xlogx
-    all_weight = 0.0
-    for label in range(len(totals)):
-        left[label] = 0.0
-        all_weight += totals[label]
-    best_position, least, left_weight = 0, np.inf, 0.0
-    weight, n_tried = 0.0, 0
+    if len(totals) == 2:
+        return _cut_two_classes(entries, slots, totals, window, node)
+    return _cut_many_classes(entries, slots, totals, window, node)
+
+
+@step
+def _cut_two_classes(
+    entries: Array, slots: Slots, totals: Array, window: Window, node: Node
+) -> Cut:
+    """A cut gains at most its χ² in nats, so most are passed over without taking a logarithm."""
+    table, all_weight, whole = slots.xlogx, totals[0] + totals[1], information(totals, slots.xlogx)
+    mean = totals[1] / all_weight
+    best, bar, n_tried = Cut(0, -np.inf, 0.0, 0), -1.0, 0
+    weight = moment = 0.0
     for position in range(window.last + 1):
         entry = entries[position]
         if entry & 1 and position >= window.first:
             n_tried += 1
-            remaining = xlogx(weight, table) + xlogx(all_weight - weight, table)
-            for label in range(len(totals)):
-                remaining -= xlogx(left[label], table) + xlogx(totals[label] - left[label], table)
+            if (moment - mean * weight) ** 2 >= bar * weight * (all_weight - weight):
+                gain = whole - _information_of_two(weight, moment, table)
+                gain -= _information_of_two(all_weight - weight, totals[1] - moment, table)
+                if gain > best.gain + node.tolerance:
+                    best = Cut(position, gain, weight, 0)
+                    bar = gain * np.log(2) * mean * (1 - mean) / all_weight
+        weight += slots.amounts[slot_of(entry), WEIGHT]
+        moment += slots.amounts[slot_of(entry), MOMENT]
+    return Cut(best.position, best.gain, best.left_weight, n_tried)
+
+
+@step(inline=True)
+def _information_of_two(weight: float, part: float, table: Array) -> float:
+    return xlogx(weight, table) - xlogx(part, table) - xlogx(weight - part, table)
+
+
+@step
+def _cut_many_classes(
+    entries: Array, slots: Slots, totals: Array, window: Window, node: Node
+) -> Cut:
+    """From one cut to the next, only the terms of the classes that have moved are worked out."""
+    left, terms, table = slots.left, slots.terms, slots.xlogx
+    all_weight = 0.0
+    for label in range(len(totals)):
+        left[label] = terms[label] = 0.0
+        all_weight += totals[label]
+    best_position, least, left_weight = 0, np.inf, 0.0
+    weight, all_terms, n_tried, last_cut = 0.0, 0.0, 0, -len(totals)
+    for position in range(window.last + 1):
+        entry = entries[position]
+        if entry & 1 and position >= window.first:
+            few_moved = position - last_cut < len(totals)
+            for index in range(last_cut, position) if few_moved else range(len(totals)):
+                stale = slots.labels[slot_of(entries[index])] if few_moved else np.uint32(index)
+                term = xlogx(left[stale], table) + xlogx(totals[stale] - left[stale], table)
+                all_terms += term - terms[stale]
+                terms[stale] = term
+            n_tried, last_cut = n_tried + 1, position
+            remaining = xlogx(weight, table) + xlogx(all_weight - weight, table) - all_terms
             if remaining < least - node.tolerance:
                 best_position, least, left_weight = position, remaining, weight
-        moved = slots.moments[slot_of(entry), 0]
+        moved = slots.amounts[slot_of(entry), WEIGHT]
         left[slots.labels[slot_of(entry)]] += moved
         weight += moved
     return Cut(best_position, information(totals, table) - least, left_weight, n_tried)

@@ -15,7 +15,7 @@ def grow_stumps(
 ) -> Iterator[Tree]:
     """For each column, the tree of at most one split on the rows of a mask."""
     method = method._replace(limits=method.limits._replace(max_depth=1, min_gain=0.0))
-    sample = sample._replace(weights=sample.weights * at_node)
+    sample = sample._replace(chosen=at_node)
     return (grower.grow(method, sample, columns=[one]) for one in range(len(table.columns)))
 
 

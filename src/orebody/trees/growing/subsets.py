@@ -33,7 +33,7 @@ def best_subset(runs: Runs, n_runs: int, slots: Slots, node: Node, limits: Limit
     else:
         best = -1.0
         for label in range(1 if node.width == 2 else 0, node.width):
-            _order_by_mean(runs, n_runs, node.width, label, limits.criterion)
+            _order_by_mean(runs, n_runs, label)
             best = _try_each_start(runs, n_runs, slots, node, limits, best)
     if runs.branches[0] == 1:  # the first level is on the first branch, whichever class is last
         for run in range(n_runs):
@@ -42,12 +42,9 @@ def best_subset(runs: Runs, n_runs: int, slots: Slots, node: Node, limits: Limit
 
 
 @step(inline=True)
-def _order_by_mean(runs: Runs, n_runs: int, width: int, label: int, criterion: int) -> None:
+def _order_by_mean(runs: Runs, n_runs: int, label: int) -> None:
     for run in range(n_runs):
-        sums, weight = runs.sums[run, :width], 0.0
-        for amount in sums[: 1 if criterion == SQUARED_ERROR else width]:
-            weight += amount
-        runs.order[run], runs.scores[run] = run, sums[label] / weight
+        runs.order[run], runs.scores[run] = run, runs.sums[run, label] / runs.weights[run]
     sort_by(runs.order[:n_runs], runs.scores)
 
 
@@ -95,7 +92,7 @@ def _move(runs: Runs, run: int, sign: float, left: Array) -> float:
     return sign * runs.counts[run]
 
 
-@step
+@step(reorder_sums=True)
 def _gain(left: Array, totals: Array, table: Array, node: Node, criterion: int) -> float:
     if criterion == SQUARED_ERROR:
         return left[1] ** 2 * node.weight / (left[0] * (node.weight - left[0]))

@@ -14,6 +14,7 @@ from orebody.trees.structures.walking import Cells
 
 GINI, ENTROPY, SQUARED_ERROR = range(3)
 CART, ID3, C45, C50 = range(4)
+WEIGHT, MOMENT, COUNT = range(3)
 
 MOST_GROUPS = 48
 """The most groups of levels that C5.0 starts merging from."""
@@ -55,9 +56,11 @@ class Job(NamedTuple):
     columns: Array  # for each list, the position of its column
     n_levels: Array  # for each list, the number of categories; 0 on a scale
     has_gaps: Array  # for each list, whether its column has a missing value
-    target: Array  # for each row, its class or number, as a float
-    weights: Array  # for each row, what it adds to an impurity
-    counts: Array  # for each row, what it adds to the sizes that are limited
+    classes: Array  # for each row, its class; empty if the target is a number
+    numbers: Array  # for each row, that number; empty if it is a class
+    width: int  # the number of classes; 2 if the target is a number
+    weights: Array  # for each row, what it adds to an impurity; empty if all are 1
+    counts: Array  # for each row, what it adds to the sizes that are limited; empty if its weight
     xlogx: Array  # x log2 x for small whole numbers
     n_ids: Array  # one cell that all threads take node numbers from
     limits: Limits
@@ -73,14 +76,19 @@ class Store(NamedTuple):
 
 
 class Slots(NamedTuple):
-    """The rows of the node being split, in the form that scans read."""
+    """The rows of the node being split, in the form that scans read.
 
-    moments: Array  # for each slot: its weight, and its weight times its distance from the mean
-    counts: Array
-    labels: Array  # for each slot, its class among those present in the node
-    totals: Array  # the weight of each class present; for numbers, the sums of the moments
+    A slot's `MOMENT` is its weight times its distance from the node's mean or, in a node of two
+    classes, times 0 or 1. Scans of those need no more, and keep their sums in registers.
+    """
+
+    amounts: Array  # for each slot: its WEIGHT, its MOMENT, and its count if that is not its weight
+    count_at: np.uint64  # which of those is the count
+    labels: Array  # in a node of more than two classes, each slot's class among those present
+    totals: Array  # the weight of each class present; for numbers, the sums of weights and moments
     left: Array  # room for the same sums over a part of the node
     known: Array  # and over the rows that have a value in some column
+    terms: Array  # room for what each class adds to the entropy of a cut
     xlogx: Array
 
 
@@ -88,6 +96,7 @@ class Runs(NamedTuple):
     """The stretches of one list that hold one value each, and the split that is planned on them."""
 
     sums: Array  # for each run, a row like `Slots.totals`
+    weights: Array
     counts: Array
     ends: Array  # where each run ends in the list
     keys: Array  # each run's value, or the threshold after it

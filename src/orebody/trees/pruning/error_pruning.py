@@ -62,12 +62,11 @@ class _Work(NamedTuple):
 
 def prune_by_error(tree: Tree, training: Training, confidence: float, raising: bool) -> Tree:
     """The pruned tree, with its class weights and its branches for missing values found anew."""
-    rows = np.flatnonzero(training.weights)
-    room = 4 * len(rows)
+    room = 4 * len(training)
     while True:
         splits = Splits(*(array.copy() for array in tree.splits))
         work = _work_for(tree, training, confidence, raising)
-        stock = _stock_for(tree, rows, training.weights, room)
+        stock = _stock_for(tree, training, room)
         with Pool("Pruning", 1) as pool:
             if pool.run(_prune, splits, stock, work, pool.stop):
                 return Tree.from_class_weights(splits, work.totals, work.visits["gain"])
@@ -91,12 +90,15 @@ def _work_for(tree: Tree, training: Training, confidence: float, raising: bool) 
     )
 
 
-def _stock_for(tree: Tree, rows: Array, weights: Array, room: int) -> Stock:
+def _stock_for(tree: Tree, training: Training, room: int) -> Stock:
+    weights, rows = training.weights, np.flatnonzero(training.weights > 0)
+    most_levels = max(len(column.levels) for column in training.table.columns)
     stock = Stock(
         rows=np.empty(room, np.uint32),
         weights=np.empty(room),
         stretches=np.zeros(len(tree), STRETCH),
         branches=np.empty(len(rows), np.int32),
+        branch_of_level=np.full(most_levels, NO_BRANCH, np.int32),
         spare_rows=np.empty(len(rows), np.uint32),
         spare_weights=np.empty(len(rows)),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from orebody.runtime.compiling import Array, step
 from orebody.trees.growing.c45_splits import may_share
 from orebody.trees.growing.dealing import clear, copy_into
-from orebody.trees.structures.walking import NO_BRANCH, Cells, Splits, branch_of, cell
+from orebody.trees.structures.walking import NO_BRANCH, Cells, Splits, cell
 
 STRETCH = np.dtype(
     [(name, np.int64) for name in ("start", "end", "shared_start", "shared_end", "free")]
@@ -15,7 +15,8 @@ STRETCH = np.dtype(
 )
 """A node's rows: its own from `start` to `end`, and a portion of those that its parent shares out.
 
-`free` is where the stock is not in use by the node or its ancestors. `weight` is that of its own.
+`free` is where the stock is not in use by the node or its ancestors. `weight` is that of its own
+rows, if there are any to share out.
 """
 
 
@@ -29,6 +30,7 @@ class Stock(NamedTuple):
     weights: Array
     stretches: Array  # a STRETCH record for each node
     branches: Array  # room for the branch of each row of a node
+    branch_of_level: Array  # room for the branches of a category; NO_BRANCH between uses
     spare_rows: Array
     spare_weights: Array
 
@@ -62,31 +64,50 @@ def hand_down(stock: Stock, splits: Splits, cells: Cells, node: int) -> int:
     at, first = stock.stretches[node], splits.first_child[node]
     children = stock.stretches[first : first + splits.n_children[node]]
     rows, weights = stock.rows[at.start : at.end], stock.weights[at.start : at.end]
+    branches = stock.branches[: len(rows)]
+    n_missing = _find_branches(splits, cells, node, rows, branches, stock.branch_of_level)
     for child in children:
         child.end, child.weight = 0, 0.0
-    n_missing = 0
     for index in range(len(rows)):
-        branch = branch_of(splits, node, cell(cells, rows[index], splits.column[node]))
-        stock.branches[index] = branch
-        if branch == NO_BRANCH:
-            n_missing += 1
-        else:
-            children[np.uint32(branch)].end += 1
-            children[np.uint32(branch)].weight += weights[index]
+        if branches[index] != NO_BRANCH:
+            children[np.uint32(branches[index])].end += 1
+            if n_missing:
+                children[np.uint32(branches[index])].weight += weights[index]
     _lay_out(children, at.start, n_missing, at.free)
     n_placed = 0
     for index in range(len(rows)):
-        if stock.branches[index] == NO_BRANCH:
+        if branches[index] == NO_BRANCH:
             place = n_placed
             n_placed += 1
         else:
-            child = children[np.uint32(stock.branches[index])]
+            child = children[np.uint32(branches[index])]
             place = child.end - at.start
             child.end += 1
         stock.spare_rows[np.uint64(place)] = rows[index]
         stock.spare_weights[np.uint64(place)] = weights[index]
     copy_into(rows, stock.spare_rows)
     copy_into(weights, stock.spare_weights)
+    return n_missing
+
+
+@step
+def _find_branches(
+    splits: Splits, cells: Cells, node: int, rows: Array, branches: Array, branch_of_level: Array
+) -> int:
+    """Write each row's branch, and count the rows that have none. A scale has just one cut."""
+    column, first = splits.column[node], splits.first_key[node]
+    by_level, cut, n_missing = splits.by_level[node], splits.keys[first], 0
+    keys = range(first, first + splits.n_keys[node] * by_level)
+    for key in keys:
+        branch_of_level[np.uint32(splits.keys[key])] = splits.key_branch[key]
+    for index in range(len(rows)):
+        value, branch = cell(cells, rows[index], column), NO_BRANCH
+        if not np.isnan(value):
+            branch = branch_of_level[np.uint32(value)] if by_level else int(value > cut)
+        branches[index] = branch
+        n_missing += branch == NO_BRANCH
+    for key in keys:
+        branch_of_level[np.uint32(splits.keys[key])] = NO_BRANCH
     return n_missing
 
 

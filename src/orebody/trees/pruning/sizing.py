@@ -34,8 +34,8 @@ class HeldOut(NamedTuple):
 class Trial(NamedTuple):
     """A tree's loss on held-out rows, and how each of its splits changes that."""
 
-    alphas: Array  # where each split goes, for each unit of weight that the tree was grown on
-    changes: Array  # for each split, its change to the sum of the losses and of their squares
+    alphas: Array  # where splits go, for each unit of weight that the tree was grown on
+    changes: Array  # for the splits of each, their change to the sums of losses and their squares
     at_root: Array  # those two sums with no split, then the weight and the number of the rows
 
 
@@ -82,7 +82,9 @@ def try_out(tree: Tree, loss: Loss, held_out: HeldOut) -> Trial:
             weights, frequencies = weights[going], frequencies[going]
     below = [np.bincount(tree.parents[1:], one[1:], len(tree)) for one in sums]
     alphas = _unit_alphas(tree, loss)
-    return Trial(alphas[alphas > 0], (below - sums)[:, alphas > 0], np.append(sums[:, 0], amounts))
+    distinct, together = np.unique(alphas[alphas > 0], return_inverse=True)
+    changes = [np.bincount(together, one[alphas > 0]) for one in below - sums]
+    return Trial(distinct, np.array(changes), np.append(sums[:, 0], amounts))
 
 
 def prune_to_size(
@@ -127,9 +129,8 @@ def _held_out_losses(trials: Sequence[Trial], alphas: Array) -> tuple[Array, Arr
         start + sum_over_splits(collapses, change, alphas)
         for start, change in zip(at_root, changes, strict=True)
     )
-    return np.maximum(total, 0) / weight, np.sqrt(
-        np.maximum(squares - total**2 / n_rows, 0)
-    ) / weight
+    spread = np.sqrt(np.maximum(squares - total**2 / n_rows, 0))
+    return np.maximum(total, 0) / weight, spread / weight
 
 
 def _random_folds(n_folds: int, training: Training, random_state: Any) -> list[Fold]:

@@ -11,6 +11,7 @@ import polars as pl
 
 from orebody.data.conditions import Among, Condition, Range, simplify
 from orebody.data.table import Matrix, Table
+from orebody.runtime.arrays import joined_ranges, offsets_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
 from orebody.runtime.state import State, require
@@ -19,9 +20,9 @@ from orebody.trees.structures.walking import (
     LEAF,
     Splits,
     add_to_ancestors,
-    breadth_first,
     cells_of,
     find_leaves,
+    level_order,
 )
 
 _TASK_ROWS = 1 << 15
@@ -59,13 +60,11 @@ class Tree(Partition):
     @classmethod
     def arranged(cls, splits: Splits, values: Array, weights: Array, gains: Array) -> Self:
         """The tree below node 0, from nodes in any order. Those with no children are leaves."""
-        order = np.empty(len(weights), np.int64)
-        order = order[: breadth_first(splits.first_child, splits.n_children, order)]
+        order = level_order(splits)
         n_children = splits.n_children[order]
         inner = n_children > 0
-        n_keys = splits.n_keys[order] * inner
-        keys = np.repeat(splits.first_key[order] - _starts(n_keys), n_keys)
-        keys += np.arange(len(keys))
+        n_keys, first_keys = splits.n_keys[order] * inner, splits.first_key[order[inner]]
+        keys = joined_ranges(first_keys, first_keys + n_keys[inner])[1]
         ordered = _splits_in_order(
             column=np.where(inner, splits.column[order], LEAF),
             by_level=splits.by_level[order] & inner,
@@ -75,14 +74,13 @@ class Tree(Partition):
             keys=splits.keys[keys],
             key_branch=splits.key_branch[keys],
         )
-        return cls(ordered, values[order], weights[order], gains[order] * inner)
+        return cls(ordered, values.take(order, axis=0), weights[order], gains[order] * inner)
 
     @classmethod
     def from_class_weights(cls, splits: Splits, totals: Array, gains: Array) -> Self:
         """Like `arranged`. A leaf that no row reached predicts as its parent does."""
-        weights = np.einsum("nc->n", totals)
-        shares = totals / np.where(weights > 0, weights, 1)[:, None]
-        tree = cls.arranged(splits, shares, weights, gains)
+        tree = cls.arranged(splits, totals, np.einsum("nc->n", totals), gains)
+        tree.values[:] /= np.where(tree.weights > 0, tree.weights, 1)[:, None]
         empty = np.flatnonzero(tree.weights == 0)
         tree.values[empty] = tree.values[tree.parents[empty]]
         return tree
@@ -254,10 +252,6 @@ class Tree(Partition):
         return cls(splits, grid_from_state(state, "values", n_nodes), weights, gains)
 
 
-def _starts(sizes: Array) -> Array:
-    return np.cumsum(sizes, dtype=np.int64) - sizes
-
-
 def _splits_in_order(
     *,
     column: Array,
@@ -270,15 +264,15 @@ def _splits_in_order(
 ) -> Splits:
     """The splits of nodes that are listed level by level, with their keys in the same order."""
     return Splits(
-        column=column.astype(np.int32),
+        column=column.astype(np.int32, copy=False),
         by_level=by_level,
-        first_child=1 + _starts(n_children),
-        n_children=n_children.astype(np.int32),
-        missing_branch=missing_branch.astype(np.int32),
-        first_key=_starts(n_keys),
-        n_keys=n_keys.astype(np.int32),
-        keys=keys.astype(np.float64),
-        key_branch=key_branch.astype(np.int32),
+        first_child=1 + offsets_of(n_children)[:-1],
+        n_children=n_children.astype(np.int32, copy=False),
+        missing_branch=missing_branch.astype(np.int32, copy=False),
+        first_key=offsets_of(n_keys)[:-1],
+        n_keys=n_keys.astype(np.int32, copy=False),
+        keys=keys.astype(np.float64, copy=False),
+        key_branch=key_branch.astype(np.int32, copy=False),
     )
 
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.runtime.compiling import Array, kernel, step
+from orebody.runtime.compiling import Array, kernel, signed, step
+from orebody.runtime.intrinsics import prefetch
 
 LEAF = -1
 """The column of a node that is not split."""
@@ -52,6 +53,15 @@ def cell(cells: Cells, row: int, column: int) -> float:
 
 
 @step(inline=True)
+def _prefetch_cell(cells: Cells, row: int, column: int) -> None:
+    place = np.uint64(row) * cells.row_stride + np.uint64(column) * cells.column_stride
+    if len(cells.singles):
+        prefetch(cells.singles, signed(place))
+    else:
+        prefetch(cells.doubles, signed(place))
+
+
+@step(inline=True)
 def branch_of(splits: Splits, node: int, value: float) -> int:
     """The branch that a value takes, or NO_BRANCH if it is missing or the node has none for it."""
     first, n_keys = np.uint64(splits.first_key[node]), np.uint64(splits.n_keys[node])
@@ -76,8 +86,9 @@ def find_leaves(splits: Splits, only_cuts: Array, cells: Cells, rows: Array, lea
     """Write the leaf of each of the rows.
 
     A block of rows goes down a level at a time, so that their loads overlap and the processor has
-    no turn of any one path to guess. `only_cuts` has the cut of each node that has just one, which
-    spares most rows the search among keys, and NaN for the other nodes.
+    no turn of any one path to guess. Meanwhile the next block is fetched from memory. `only_cuts`
+    has the cut of each node that has just one, which spares most rows the search among keys, and
+    NaN for the other nodes.
     """
     moving = np.empty(_BLOCK_ROWS, np.uint64)
     for start in range(0, len(rows), _BLOCK_ROWS):
@@ -89,19 +100,26 @@ def find_leaves(splits: Splits, only_cuts: Array, cells: Cells, rows: Array, lea
             n_before, n_moving = n_moving, 0
             for place in range(n_before):
                 index = moving[place]
-                node = leaves[index]
-                value, cut = cell(cells, rows[index], splits.column[node]), only_cuts[node]
+                node, row = leaves[index], rows[index]
+                value, cut = cell(cells, row, splits.column[node]), only_cuts[node]
+                _prefetch_cell(cells, row + _BLOCK_ROWS, splits.column[node])
                 child = splits.first_child[node] + (value > cut)
                 if np.isnan(value - cut):
-                    child = child_for(splits, node, value)
+                    child = child_for(splits, signed(node), value)
                 leaves[index] = child
                 moving[np.uint64(n_moving)] = index
                 n_moving += splits.column[np.uint64(child)] != LEAF
 
 
+def level_order(splits: Splits) -> Array:
+    """The nodes that can be reached from the root, level by level."""
+    order = np.empty(len(splits.column), np.int64)
+    links = splits.first_child.astype(np.int64), splits.n_children.astype(np.int32)
+    return order[: _breadth_first(*links, order)]
+
+
 @kernel
-def breadth_first(first_child: Array, n_children: Array, order: Array) -> int:
-    """List the nodes that can be reached from the root, level by level, and count them."""
+def _breadth_first(first_child: Array, n_children: Array, order: Array) -> int:
     order[0] = 0
     n_visited, n_listed = 0, 1
     while n_visited < n_listed:
