@@ -49,7 +49,7 @@ def test_matches_are_the_baskets_with_both_sides(baskets, data):
 @given(any_baskets, st.lists(st.lists(st.integers(0, 9)), max_size=6), st.integers(1, 4))
 def test_recommendations_are_the_most_confident_missing_items(baskets, asked, top):
     rules = ob.association_rules(baskets, min_count=1, min_confidence=0.1, max_size=4)
-    every, asked = as_rules(rules), asked + baskets[:5]
+    every, asked = as_rules(rules), asked + baskets[:70]
     table = rules.recommend(asked, top=top)
     assert table.columns == ["basket", "item", "confidence", "lift", "because"]
     for place, basket in enumerate(map(set, asked)):

@@ -78,7 +78,8 @@ class BasketFindings(Findings):
             census = take_census(
                 CodedSets(baskets.offsets, baskets.codes), len(baskets.labels) + 1, pool
             )
-            ranking = rank_items(census, np.zeros_like(census.counts))
+            mentioned = np.bincount(sets.codes, minlength=len(census.counts)) > 0
+            ranking = rank_items(census, np.zeros_like(census.counts), mentioned)
             index = index_rows(ranking, pool)
             sets = CodedSets(sets.offsets, ranking.rank_of[sets.codes])
             counts = count_holders(index, sets, pool)

@@ -1,4 +1,7 @@
-"""The items that rules suggest for baskets, and how often such suggestions are right."""
+"""The items that rules suggest for baskets, and how often such suggestions are right.
+
+Baskets are served 64 at a time, with a bit for each in every word.
+"""
 
 from typing import NamedTuple
 
@@ -6,14 +9,15 @@ import numpy as np
 import polars as pl
 
 from orebody.association.search.buffers import stretches
-from orebody.association.trie import Trie, Walk, build_trie, find_subsets, mark_basket, new_walk
+from orebody.association.trie import Trie, build_trie
 from orebody.data.item_lists import CodedSets
-from orebody.runtime.arrays import offsets_of
+from orebody.runtime.arrays import offsets_of, owners_of
 from orebody.runtime.compiling import Array, kernel, signed, step
-from orebody.runtime.intrinsics import stopped
+from orebody.runtime.intrinsics import lowest_bit, stopped
 from orebody.runtime.pool import Pool
 
-_CELLS_IN_A_TASK, _BASKETS_IN_A_TASK = 2**17, 4096
+_CELLS_IN_A_TASK = 2**15
+_ONE = np.uint64(1)
 
 
 class Suggestions(NamedTuple):
@@ -25,13 +29,30 @@ class Suggestions(NamedTuple):
 
 
 class _Offers(NamedTuple):
-    """An offer is one item of one rule's right side. Offers are numbered from the best."""
+    """An offer is an item for the baskets that hold a left side. The best has the number 0."""
 
     items: Array
+    nodes: Array
+    """The left side of each."""
     left_sides: Trie
     starts: Array
     """Where each node's offers start in `by_node`."""
     by_node: Array
+
+
+class _Group(NamedTuple):
+    """One thread's notes on the baskets at hand."""
+
+    having: Array
+    """By item, the baskets that hold it or were offered it. All zero between groups."""
+    holding: Array
+    """By node that was reached, the baskets that hold its left side."""
+    reached: Array
+    """Those nodes."""
+    in_reach: Array
+    """A bit for each of their offers. All zero between groups."""
+    n_chosen: Array
+    """By basket."""
 
 
 def suggest(
@@ -41,27 +62,38 @@ def suggest(
     top = min(top, n_items)
     with Pool("Recommending") as pool:
         trie, node_of_rule = pool.run(build_trie, left, n_items, steps=len(left.codes))
-        rule_of_offer = np.repeat(np.arange(len(node_of_rule)), np.diff(right.offsets))
-        nodes = node_of_rule[rule_of_offer]
+        rules = owners_of(right.offsets)
         # Only the best offer of an item at a node can ever be taken.
-        useful = np.sort(np.unique(nodes * n_items + right.codes, return_index=True)[1])
-        by_node = useful[np.argsort(nodes[useful], kind="stable")]
-        starts = np.searchsorted(nodes[by_node], np.arange(len(trie.items) + 1))
-        offers = _Offers(right.codes, trie, starts, by_node)
+        best = pl.Series(node_of_rule[rules] * n_items + right.codes).arg_unique().to_numpy()
+        items, rules = right.codes[best], rules[best]
+        nodes = node_of_rule[rules]
+        starts = offsets_of(np.bincount(nodes, minlength=len(trie.items)))
+        offers = _Offers(items, nodes, trie, starts, np.argsort(nodes))
 
         def choose(task: slice) -> tuple[Array, Array]:
             part = CodedSets(baskets.offsets[task.start : task.stop + 1], baskets.codes)
-            chosen = np.full((task.stop - task.start, top), len(right.codes))
-            _choose_offers(offers, part, new_walk(trie, n_items), chosen, pool.stop)
-            taken = chosen < len(right.codes)
+            chosen = np.full((task.stop - task.start, top), -1)
+            _choose_offers(offers, part, _new_group(offers, n_items), chosen, pool.stop)
+            taken = chosen >= 0
             return task.start + taken.nonzero()[0], chosen[taken]
 
         n_baskets = len(baskets.offsets) - 1
-        tasks = stretches(n_baskets, min(_CELLS_IN_A_TASK // top + 1, _BASKETS_IN_A_TASK))
-        most_steps = n_baskets * (len(trie.items) + len(by_node))
-        parts = [(by_node[:0], by_node[:0]), *pool.map(choose, tasks, most_steps)]
+        tasks = stretches(n_baskets, _CELLS_IN_A_TASK // top + 64)
+        most_steps = n_baskets * (len(trie.items) + len(items)) // 64
+        parts = [(nodes[:0], nodes[:0]), *pool.map(choose, tasks, most_steps)]
     rows, taken = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return Suggestions(rows, right.codes[taken], rule_of_offer[taken])
+    return Suggestions(rows, items[taken], rules[taken])
+
+
+def _new_group(offers: _Offers, n_items: int) -> _Group:
+    n_nodes = len(offers.left_sides.items)
+    return _Group(
+        np.zeros(n_items, np.uint64),
+        np.empty(n_nodes, np.uint64),
+        np.empty(n_nodes + 1, np.uint32),
+        np.zeros(len(offers.items) // 64 + 1, np.uint64),
+        np.empty(64, np.int64),
+    )
 
 
 def hide_one_item(baskets: CodedSets, random: np.random.Generator) -> tuple[CodedSets, Array]:
@@ -108,33 +140,61 @@ def _chained(first: CodedSets, second: CodedSets) -> CodedSets:
 
 @kernel
 def _choose_offers(
-    offers: _Offers, baskets: CodedSets, walk: Walk, chosen: Array, stop: Array
+    offers: _Offers, baskets: CodedSets, group: _Group, chosen: Array, stop: Array
 ) -> None:
-    """Fill each basket's row of `chosen`, which comes filled with a number past the last offer."""
-    for row in range(len(chosen)):
+    """Fill the start of each basket's row of `chosen`."""
+    offsets, codes = baskets
+    for first in range(0, len(chosen), 64):
         if stopped(stop):
             break
-        basket, best = baskets.codes[baskets.offsets[row] : baskets.offsets[row + 1]], chosen[row]
-        mark_basket(walk, basket, True)
-        for found in range(find_subsets(offers.left_sides, basket, walk)):
-            node = signed(walk.nodes[found])
-            for at in range(np.uint64(offers.starts[node]), np.uint64(offers.starts[node + 1])):
-                offer = offers.by_node[at]
-                if offer >= best[-1]:
-                    break
-                if not walk.in_basket[offers.items[offer]]:
-                    _take_offer(best, offer, offers.items)
-        mark_basket(walk, basket, False)
+        rows, everyone = chosen[first : first + 64], np.uint64(0)
+        for row in range(len(rows)):
+            everyone |= _ONE << np.uint64(row)
+            group.n_chosen[row] = 0
+            for item in codes[offsets[first + row] : offsets[first + row + 1]]:
+                group.having[item] |= _ONE << np.uint64(row)
+        _reach_offers(offers, group, everyone)
+        _deal_offers(offers, group, everyone, rows)
+        for item in codes[offsets[first] : offsets[first + len(rows)]]:
+            group.having[item] = 0
+        for row in range(len(rows)):
+            for place in range(group.n_chosen[row]):
+                group.having[offers.items[rows[row, place]]] = 0
 
 
-@step(inline=True)
-def _take_offer(best: Array, offer: int, items: Array) -> None:
-    """Put an offer in its place among the best, unless a better one has the same item."""
-    place = 0
-    while place < len(best) - 1 and best[place] < len(items) and items[best[place]] != items[offer]:
-        place += 1
-    if best[place] > offer:
-        while place > 0 and best[place - 1] > offer:
-            best[place] = best[place - 1]
-            place -= 1
-        best[place] = offer
+@step
+def _reach_offers(offers: _Offers, group: _Group, everyone: np.uint64) -> None:
+    """Walk down to each left side that some basket holds, and mark its offers."""
+    trie, n_reached, n_opened = offers.left_sides, 1, 0
+    group.reached[0], group.holding[0] = 0, everyone
+    while n_opened < n_reached:
+        node = signed(group.reached[n_opened])
+        n_opened += 1
+        holders = group.holding[node]
+        for child in range(np.uint64(trie.children[node]), np.uint64(trie.children[node + 1])):
+            group.holding[child] = holders & group.having[trie.items[child]]
+            group.reached[np.uint64(n_reached)] = child
+            n_reached += group.holding[child] != 0
+        for at in range(np.uint64(offers.starts[node]), np.uint64(offers.starts[node + 1])):
+            offer = np.uint64(offers.by_node[at])
+            group.in_reach[offer >> np.uint64(6)] |= _ONE << (offer & np.uint64(63))
+
+
+@step
+def _deal_offers(offers: _Offers, group: _Group, wanting: np.uint64, rows: Array) -> None:
+    """Give the marked offers, best first, to the baskets that lack the item and still have room."""
+    for word in range(len(group.in_reach)):
+        marked, group.in_reach[word] = group.in_reach[word], 0
+        while marked and wanting:
+            offer = np.uint64(64 * word) + lowest_bit(marked)
+            marked &= marked - _ONE
+            item = offers.items[offer]
+            takers = group.holding[np.uint64(offers.nodes[offer])] & ~group.having[item] & wanting
+            while takers:
+                row = lowest_bit(takers)
+                takers &= takers - _ONE
+                group.having[item] |= _ONE << row
+                rows[row, group.n_chosen[row]] = offer
+                group.n_chosen[row] += 1
+                if group.n_chosen[row] == rows.shape[1]:
+                    wanting &= ~(_ONE << row)

@@ -94,7 +94,8 @@ class Rules(BasketFindings):
         first = self.head(_RULES_FOR_A_HIGHLIGHT * whole_number("n", n, least=0))
         plain = first.without_redundant()._frame
         row_of_set: dict[frozenset[Any], int] = {}
-        for row, (left, right) in enumerate(plain.select(self._LISTS).iter_rows()):
+        sides = pl.DataFrame([plain[name].to_physical() for name in self._LISTS])
+        for row, (left, right) in enumerate(sides.iter_rows()):
             row_of_set.setdefault(frozenset(left + right), row)
             if len(row_of_set) == n:
                 break

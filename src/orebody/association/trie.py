@@ -1,14 +1,11 @@
-"""A prefix tree of sets, which finds those that are subsets of a basket."""
+"""A prefix tree of sets. The sets that a basket holds are found by walking down its own items."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from orebody.data.item_lists import CodedSets
-from orebody.runtime.compiling import Array, step
-
-_SEARCH_COST = 8
-"""Looking for an item among a node's children costs about as much as checking so many of them."""
+from orebody.runtime.compiling import Array
 
 
 class Trie(NamedTuple):
@@ -17,14 +14,6 @@ class Trie(NamedTuple):
     items: Array
     children: Array
     """Where each node's children start, and where the last node's end."""
-
-
-class Walk(NamedTuple):
-    """One thread's buffers."""
-
-    in_basket: Array
-    """By item. All false between baskets."""
-    nodes: Array
 
 
 def build_trie(sets: CodedSets, n_items: int) -> tuple[Trie, Array]:
@@ -41,38 +30,3 @@ def build_trie(sets: CodedSets, n_items: int) -> tuple[Trie, Array]:
         n_nodes += len(distinct)
     parents, items = np.divmod(np.concatenate(edges), n_items)
     return Trie(items.astype(np.uint32), np.searchsorted(parents, np.arange(n_nodes + 1))), node_of
-
-
-def new_walk(trie: Trie, n_items: int) -> Walk:
-    return Walk(np.zeros(n_items, np.bool_), np.empty(len(trie.items) + 1, np.uint32))
-
-
-@step(inline=True)
-def mark_basket(walk: Walk, basket: Array, present: bool) -> None:
-    for place in range(len(basket)):
-        walk.in_basket[basket[place]] = present
-
-
-@step
-def find_subsets(trie: Trie, basket: Array, walk: Walk) -> int:
-    """List in `walk.nodes` those that the marked basket holds, and return how many."""
-    walk.nodes[0], n_found, n_opened = 0, 1, 0
-    while n_opened < n_found:
-        node = walk.nodes[np.uint64(n_opened)]
-        first, end = trie.children[node], trie.children[np.uint64(node + 1)]
-        n_opened += 1
-        if end - first <= _SEARCH_COST * len(basket):
-            for child in range(np.uint64(first), np.uint64(end)):
-                walk.nodes[np.uint64(n_found)] = child
-                n_found += walk.in_basket[trie.items[child]]
-            continue
-        for place in range(len(basket)):
-            low, width = first, end - first
-            while width > 1:
-                half = width >> 1
-                low += half * (trie.items[np.uint64(low + half)] <= basket[place])
-                width -= half
-            if trie.items[low] == basket[place]:
-                walk.nodes[np.uint64(n_found)] = low
-                n_found += 1
-    return n_found

@@ -61,7 +61,7 @@ class ListWriter:
                 # A cast is the quicker, but it would read the names of a large Enum again.
                 is_text = self._named is not None
                 lists.append(rows.arr.to_list() if is_text else rows.cast(pl.List(self.dtype)))
-        return pl.concat(lists or [pl.Series(dtype=pl.List(self.dtype))], rechunk=False)
+        return pl.concat(lists or [self.items(self.cells[:0]).implode().clear()], rechunk=False)
 
     def decoded(self, lists: pl.Series) -> pl.Series:
         """Lists of cells as lists of items. Each mention of a large Enum costs a millisecond."""

@@ -138,25 +138,30 @@ def count_shared(words: Array, others: Array) -> int:
 @step
 def find_rows(index: RowIndex, items: Array, matches: Matches) -> int:
     """Put the rows that hold the items in `matches.rows`, and return how many there are."""
-    n_rows = 0
-    if intersect_bitsets(index, items, matches.words):
-        for word in range(len(matches.words)):
-            rest = matches.words[word]
-            while rest:
-                matches.rows[n_rows] = 64 * word + signed(lowest_bit(rest))
-                rest &= rest - np.uint64(1)
-                n_rows += 1
-        return n_rows
     rarest, n_rows = items[0], len(matches.rows) + 1
     for place in range(len(items)):
         count = index.starts[items[place] + 1] - index.starts[items[place]]
         if count < n_rows:
             rarest, n_rows = items[place], count
+    if n_rows > len(matches.words) and intersect_bitsets(index, items, matches.words):
+        return _list_bits(matches)
     for at in range(n_rows):
         matches.rows[at] = index.rows[np.uint64(index.starts[rarest] + at)]
     for place in range(len(items)):
         if items[place] != rarest:
             n_rows = keep_holding(index, items[place], matches.rows[:n_rows], matches.rows)
+    return n_rows
+
+
+@step(inline=True)
+def _list_bits(matches: Matches) -> int:
+    n_rows = 0
+    for word in range(len(matches.words)):
+        rest = matches.words[word]
+        while rest:
+            matches.rows[n_rows] = 64 * word + signed(lowest_bit(rest))
+            rest &= rest - np.uint64(1)
+            n_rows += 1
     return n_rows
 
 
