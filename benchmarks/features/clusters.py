@@ -75,6 +75,11 @@ def many_means(frame: pl.DataFrame) -> Callable:
     return partial(ob.KMeans(min(200, frame.n_unique()), n_init=1).fit, frame)
 
 
+def many_described(frame: pl.DataFrame) -> Callable:
+    model = ob.Divisive(max(frame.n_unique() // 10, 1), algorithm="bisecting").fit(frame)
+    return partial(model.report, "page.html", frame)
+
+
 def weighted(frame: pl.DataFrame) -> Callable:
     return partial(ob.KMeans(6).fit, frame, sample_weight=np.arange(frame.height) % 5)
 
@@ -128,6 +133,7 @@ FEATURES = {
     "mixture, assignments": fit(ONE_MIXTURE, then=ob.Mixture.assignments),
     "profile": fit(ONE_MIXTURE, then=ob.Mixture.profile),
     "report": fit(ONE_MIXTURE, then=lambda model, data: model.report("page.html", data)),
+    "report, many clusters": on_tables(many_described),
     "save and load": fit(ob.Divisive(6, algorithm="bisecting"), then=save_and_load),
     "group columns": on_tables(lambda frame: partial(ob.group_columns, frame)),
     "chains": fit(ob.SequenceClustering(3)),

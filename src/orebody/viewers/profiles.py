@@ -13,7 +13,8 @@ _MOST_CHARACTERISTICS, _MOST_DIFFERENCES = 120, 24
 
 def profile_data(profile: Profile, clusters: list[int], least: int) -> dict[str, Any]:
     """The data for some clusters. Traits that fewer than `least` members have are left out."""
-    cells = profile.distributions()
+    is_shown = pl.col("cluster").is_in(clusters)
+    cells = profile.distributions().filter(is_shown.fill_null(True))
     common = cells.filter(pl.col("cluster").is_null(), pl.col("count") >= least)
     is_common = pl.col("trait").is_in(common["trait"].implode())
     names = list(
@@ -31,12 +32,12 @@ def profile_data(profile: Profile, clusters: list[int], least: int) -> dict[str,
         return {"cluster": cluster, "other": other, "traits": traits}
 
     pairs = [*((cluster, None) for cluster in clusters), *combinations(clusters, 2)]
-    is_shown = pl.col("cluster").is_in(clusters)
+    numbers = profile.numbers().filter(is_shown.fill_null(True))
     return {
         "nMembers": int(profile.to_polars()["size"].sum()),
-        "columns": _columns(profile, cells.filter(is_common), names[:_MOST_COLUMNS], clusters),
+        "columns": _columns(cells.filter(is_common), numbers, names[:_MOST_COLUMNS]),
         "highlights": profile.highlights().filter(is_shown),
-        "similarity": profile.similarity().filter(is_shown, pl.col("other").is_in(clusters)),
+        "similarity": profile.similarity(clusters),
         "characteristics": [characteristics(cluster) for cluster in clusters],
         "discrimination": [differences(*pair) for pair in pairs],
         "notes": [f"Profiles shows the first {_MOST_COLUMNS} of the {len(names):,} columns."]
@@ -44,29 +45,26 @@ def profile_data(profile: Profile, clusters: list[int], least: int) -> dict[str,
     }
 
 
-def _columns(
-    profile: Profile, cells: pl.DataFrame, names: list[str], clusters: list[int]
-) -> list[dict[str, Any]]:
+def _columns(cells: pl.DataFrame, numbers: pl.DataFrame, names: list[str]) -> list[dict[str, Any]]:
     """Each column's commonest values and its mean: in the population, then in each cluster."""
-    is_wanted = pl.col("cluster").is_null() | pl.col("cluster").is_in(clusters)
     values = (
-        cells.filter(is_wanted)
-        .group_by("column", "value", "trait", maintain_order=True)
+        cells.group_by("column", "value", "trait", maintain_order=True)
         .agg(counts="count", shares="share", total=pl.col("count").first())
         .filter(pl.col("total").rank("ordinal", descending=True).over("column") <= _MOST_VALUES)
         .with_columns(pl.col("shares").list.eval(pl.element().round_sig_figs(7)))
+        .drop("total")
     )
-    numbers = profile.numbers().filter(is_wanted)
+    values_of, numbers_of = (
+        table.partition_by("column", include_key=False, as_dict=True)
+        for table in (values, numbers.drop("cluster"))
+    )
+    no_values = values.drop("column").clear()
     return [
         {
             "name": name,
-            "values": values.filter(column=name).drop("column", "total"),
-            "numbers": _moments(numbers.filter(column=name)),
+            "values": values_of.get((name,), no_values),
+            # With every digit, since the spread of some times may be a tiny part of their mean.
+            "numbers": numbers_of.get((name,), pl.DataFrame()).to_dicts(),
         }
         for name in names
     ]
-
-
-def _moments(numbers: pl.DataFrame) -> list[dict[str, Any]]:
-    """With every digit, since the spread of some times may be a tiny part of their mean."""
-    return numbers.select("count", "mean", "std", "mean_text").to_dicts()

@@ -63,6 +63,8 @@ def test_discrimination_is_two_sided_and_scored_to_100(profile):
 
 def test_similarity_is_the_mean_overlap_of_the_columns(profile):
     assert profile.similarity().rows() == [(0, 1, pytest.approx((0 + (0.25 * 0.5) ** 0.5) / 2))]
+    assert profile.similarity([1, 0]).equals(profile.similarity())
+    assert profile.similarity([1]).is_empty()
 
 
 def test_what_is_not_there_is_refused_by_name(profile):

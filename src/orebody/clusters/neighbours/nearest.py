@@ -5,6 +5,7 @@ import numpy as np
 from orebody.clusters.geometry.distances import lanes_in_use, raw_distances, spans, to_blocks
 from orebody.clusters.geometry.lanes import WIDTH, first_lane, lane_value, load, spread
 from orebody.clusters.neighbours.box_tree import (
+    ABSENT,
     OUTSIDER,
     BoxTree,
     Walk,
@@ -28,7 +29,11 @@ def nearest_rows(
     if len(members) == 0:
         return np.full(len(queries), NOT_FOUND), np.full(len(queries), reach)
     tree = build_tree(metric, members, pool)
-    positions, gaps = nearest_points(tree, owners_of(tree, 0.0), queries, reach, pool)
+    # A query would visit every copy of its nearest row, so those that follow one are left out.
+    in_order = members.take(tree.rows, axis=0)
+    is_copy = np.append(False, (in_order[1:] == in_order[:-1]).all(axis=1))
+    owners = owners_of(tree, np.where(is_copy, ABSENT, 0.0))
+    positions, gaps = nearest_points(tree, owners, queries, reach, pool)
     return np.append(tree.rows, NOT_FOUND)[positions], gaps
 
 

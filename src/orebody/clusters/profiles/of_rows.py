@@ -1,6 +1,8 @@
 """Profiling clusters of rows: counting each column's values, and choosing the words for each."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -39,16 +41,25 @@ _SIMPLER_BY = 0.03
 """The lead that a description gives up for one bound or one value less."""
 
 
-class _Mark(NamedTuple):
-    """What best tells a cluster from the rest in one column."""
+class _Marks(NamedTuple):
+    """For each group, the trait of one column that best tells it from the rest."""
 
-    trait: str
-    share: float
-    other_share: float
+    shares: Array
+    other_shares: Array
+    word: Callable[[int], str]
+    """Words the trait of a group. Few of them are ever wanted."""
 
-    @property
-    def lead(self) -> float:
-        return self.share - self.other_share
+    @classmethod
+    def none(cls, n_groups: int) -> "_Marks":
+        return cls(np.zeros(n_groups), np.ones(n_groups), str)
+
+    def or_better(self, other: "_Marks") -> "_Marks":
+        is_better = other.shares - other.other_shares > self.shares - self.other_shares
+        return _Marks(
+            np.where(is_better, other.shares, self.shares),
+            np.where(is_better, other.other_shares, self.other_shares),
+            lambda group: (other if is_better[group] else self).word(group),
+        )
 
 
 class _Groups(NamedTuple):
@@ -66,8 +77,7 @@ class _ColumnProfile(NamedTuple):
     """Each value or range alone, and as a condition."""
     counts: Array
     """A row for each trait and a column for each group."""
-    marks: list[_Mark]
-    """One for each group, or none at all."""
+    marks: _Marks
 
 
 def profile_rows(
@@ -90,12 +100,16 @@ def profile_rows(
         for name, one in zip(table.names, columns, strict=True)
         for trait in one.traits
     ]
-    summaries, highlights = [], []
-    for place, cluster in enumerate(groups.clusters):
-        marks = _strongest([one.marks[place] for one in columns if one.marks])
-        marks = marks if cluster >= 0 and sizes[place] < len(labels) else []
-        summaries.append((cluster, sizes[place], _describe(marks, cluster, sizes[place], sizes)))
-        highlights += [(cluster, *mark) for mark in marks]
+    summaries, highlights, marks = [], [], [one.marks for one in columns]
+    for place, (cluster, best) in enumerate(zip(groups.clusters, _strongest(marks), strict=True)):
+        size = int(sizes[place])
+        own = [marks[column] for column in best] if cluster >= 0 and size < len(labels) else []
+        words = [one.word(place) for one in own]
+        summaries.append((cluster, size, _describe(words, cluster, size, len(labels))))
+        highlights += [
+            (cluster, trait, one.shares[place], one.other_shares[place])
+            for trait, one in zip(words, own, strict=True)
+        ]
     return Profile(
         "row",
         pl.DataFrame(summaries, GROUPS, orient="row"),
@@ -106,20 +120,29 @@ def profile_rows(
     )
 
 
-def _strongest(marks: list[_Mark]) -> list[_Mark]:
-    """The best few. One with the very figures of another likely repeats it, and so comes last."""
-    telling = [one for one in marks if one.share >= _LEAST_SHARE and one.lead >= _LEAST_LEAD]
-    first_with = {(mark.share, mark.other_share): mark for mark in reversed(telling)}
-    telling.sort(key=lambda mark: (first_with[mark.share, mark.other_share] != mark, -mark.lead))
-    return telling[:MOST_HIGHLIGHTS]
+def _strongest(marks: list[_Marks]) -> list[list[int]]:
+    """For each group, its best few columns.
+
+    One with the very figures of an earlier one likely repeats it, and so comes last.
+    """
+    shares = np.column_stack([one.shares for one in marks])
+    leads = shares - np.column_stack([one.other_shares for one in marks])
+    is_telling = (shares >= _LEAST_SHARE) & (leads >= _LEAST_LEAD)
+    groups, alike = np.arange(len(shares))[:, None], np.lexsort((shares, leads))
+    differs = np.diff(shares[groups, alike]) != 0
+    differs |= np.diff(leads[groups, alike]) != 0
+    repeats = np.zeros_like(is_telling)
+    repeats[groups, alike[:, 1:]] = ~differs
+    best = np.lexsort((-leads, repeats, ~is_telling))[:, :MOST_HIGHLIGHTS].tolist()
+    return [own[:count] for own, count in zip(best, is_telling.sum(axis=1), strict=True)]
 
 
-def _describe(marks: list[_Mark], cluster: int, size: int, sizes: Array) -> str:
+def _describe(traits: list[str], cluster: int, size: int, n_rows: int) -> str:
     if cluster < 0:
         return "noise: the rows in no cluster"
-    if size in (0, sizes.sum()):
+    if size in (0, n_rows):
         return "all the rows" if size else "no rows"
-    return ", ".join(mark.trait for mark in marks) or "much like the rest in every column"
+    return ", ".join(traits) or "much like the rest in every column"
 
 
 def _profile_column(column: Column, values: Array, groups: _Groups) -> _ColumnProfile:
@@ -130,10 +153,15 @@ def _profile_column(column: Column, values: Array, groups: _Groups) -> _ColumnPr
         return _ColumnProfile(traits, counts, marks)
     wording = f"{column.name} is missing"
     (inside,), (outside,) = shares_in_and_out(missing, groups.sizes)
-    gaps = [_Mark(wording, *shares) for shares in zip(inside, outside, strict=True)]
-    pairs = zip(marks or gaps, gaps, strict=True)
-    marks = [max(pair, key=lambda mark: mark.lead) for pair in pairs]
+    marks = marks.or_better(_Marks(inside, outside, lambda _: wording))
     return _ColumnProfile([*traits, ("missing", wording)], np.vstack([counts, missing]), marks)
+
+
+def _marks(counts: Array, is_named: Array, sizes: Array, word: Callable[[int], str]) -> _Marks:
+    """The marks that name some of the traits (rows) for each group (a column)."""
+    inside = (counts * is_named).sum(axis=0)
+    outside = (counts.sum(axis=1, keepdims=True) * is_named).sum(axis=0) - inside
+    return _Marks(share_of(inside, sizes), share_of(outside, sizes.sum() - sizes), word)
 
 
 def _profile_levels(column: Column, values: Array, groups: _Groups) -> _ColumnProfile:
@@ -149,34 +177,34 @@ def _profile_levels(column: Column, values: Array, groups: _Groups) -> _ColumnPr
     trait_of_code[shown] = np.arange(len(shown))
     counts = _count(trait_of_code[codes], len(traits), groups)
     if not len(shown):
-        return _ColumnProfile(traits, counts, [])
-    marks = []
-    inside, outside = shares_in_and_out(counts[: len(shown)], groups.sizes)
-    for shares, other_shares in zip(inside.T, outside.T, strict=True):
-        leads = shares - other_shares
-        best, *more = np.argsort(-leads, kind="stable")[:_MOST_LEVELS_NAMED]
-        chosen = [best, *(level for level in more if leads[level] > 2 * _SIMPLER_BY)]
-        wording = str(Among(column, frozenset(shown[chosen].tolist())))
-        marks.append(_Mark(wording, shares[chosen].sum(), other_shares[chosen].sum()))
-    return _ColumnProfile(traits, counts, marks)
+        return _ColumnProfile(traits, counts, _Marks.none(len(groups.sizes)))
+    leads = np.subtract(*shares_in_and_out(counts[: len(shown)], groups.sizes))
+    ranks = np.argsort(-leads, axis=0, kind="stable").argsort(axis=0)
+    is_named = (ranks == 0) | ((ranks < _MOST_LEVELS_NAMED) & (leads > 2 * _SIMPLER_BY))
+
+    def word(group: int) -> str:
+        return str(Among(column, frozenset(shown[is_named[:, group]].tolist())))
+
+    return _ColumnProfile(
+        traits, counts, _marks(counts[: len(shown)], is_named, groups.sizes, word)
+    )
 
 
 def _profile_ranges(column: Column, values: Array, groups: _Groups) -> _ColumnProfile:
     """Count a column of numbers or times in fine ranges, and show it in a few wide ones."""
     distinct, totals = np.unique(values[~np.isnan(values)], return_counts=True)
     if not len(distinct):
-        return _ColumnProfile([], np.zeros((0, len(groups.sizes)), np.int64), [])
+        n_groups = len(groups.sizes)
+        return _ColumnProfile([], np.zeros((0, n_groups), np.int64), _Marks.none(n_groups))
     cuts = distinct[:-1]
     if len(distinct) > _FINE_RANGES:
         cuts = _rounded(column, cut_points(distinct, _FINE_RANGES, totals.astype(float)))
     ranges = _Ranges(column, cuts, distinct if len(distinct) <= _FINE_RANGES else None)
     counts = _count(bin_codes(values, cuts), len(cuts) + 1, groups)
-    inside, outside = shares_in_and_out(counts, groups.sizes)
-    marks = []
-    for shares, other_shares in zip(inside.T, outside.T, strict=True):
-        first, stop = _best_run(shares - other_shares)
-        wording = ranges.word(first, stop)[1]
-        marks.append(_Mark(wording, shares[first:stop].sum(), other_shares[first:stop].sum()))
+    starts, ends = _best_runs(np.subtract(*shares_in_and_out(counts, groups.sizes)))
+    places, word = np.arange(len(counts))[:, None], cache(ranges.word)
+    is_named = (starts <= places) & (places < ends)
+    marks = _marks(counts, is_named, groups.sizes, lambda at: word(starts[at], ends[at])[1])
     n_shown = _FEW_VALUES if len(distinct) <= _FEW_VALUES else _SHOWN_RANGES
     stops = cut_points(np.arange(1.0, len(counts) + 1), n_shown, counts.sum(axis=1))
     firsts = [0, *stops.astype(int).tolist()]
@@ -215,18 +243,18 @@ def _rounded(column: Column, cuts: Array) -> Array:
     return np.unique(list(map(round, cuts.tolist(), places)))
 
 
-def _best_run(leads: Array) -> tuple[int, int]:
-    """The start and end of the run with the largest sum. One that reaches an end is simpler.
+def _best_runs(leads: Array) -> tuple[Array, Array]:
+    """The start and end of each column's run with the largest sum. Reaching an end is simpler.
 
-    >>> _best_run(np.array([-0.5, 0.4, 0.3, -0.2])), _best_run(np.array([-0.5, 0.4, 0.3, -0.01]))
-    ((1, 3), (1, 4))
+    >>> _best_runs(np.array([[-0.5, 0.4, 0.3, -0.2], [-0.5, 0.4, 0.3, -0.01]]).T)
+    (array([1, 1]), array([3, 4]))
     """
-    running = np.append(0.0, np.cumsum(leads))
-    at_start, at_end = running[:-1].copy(), running[1:].copy()
-    at_start[0] -= _SIMPLER_BY
+    at_end = np.cumsum(leads, axis=0)
+    at_start = np.vstack([np.full(leads.shape[1], -_SIMPLER_BY), at_end[:-1]])
     at_end[-1] += _SIMPLER_BY
-    last = int(np.argmax(at_end - np.minimum.accumulate(at_start)))
-    return int(np.argmin(at_start[: last + 1])), last + 1
+    lasts = np.argmax(at_end - np.minimum.accumulate(at_start), axis=0)
+    at_start[np.arange(len(leads))[:, None] > lasts] = np.inf
+    return at_start.argmin(axis=0), lasts + 1
 
 
 def _count(traits: Array, n_traits: int, groups: _Groups) -> Array:
@@ -251,9 +279,9 @@ def moments_of(column: Column, values: Array, places: Array, clusters: list[int]
     variances = share_of(np.bincount(places, (values - means[places]) ** 2, n_groups), counts)
     rows = zip(
         [None, *clusters],
-        [len(values), *counts],
-        [values.mean(), *means],
-        [values.std(), *np.sqrt(variances)],
+        [len(values), *counts.tolist()],
+        [values.mean(), *means.tolist()],
+        [values.std(), *np.sqrt(variances).tolist()],
         strict=True,
     )
     cells = [

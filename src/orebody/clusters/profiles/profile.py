@@ -1,5 +1,6 @@
 """`Profile`: what the members of each cluster are like, and what sets the clusters apart."""
 
+from collections.abc import Iterable
 from numbers import Integral
 from typing import TYPE_CHECKING, Self
 
@@ -165,20 +166,26 @@ class Profile:
         )
         return found.filter(gaps > 0).sort("score", descending=True, maintain_order=True)
 
-    def similarity(self) -> pl.DataFrame:
+    def similarity(self, among: Iterable[int] | None = None) -> pl.DataFrame:
         """Each pair of clusters, most alike first, from 0 (no trait shared) to 1 (all alike).
 
         It is the Bhattacharyya coefficient of their distributions, averaged over the columns.
+        `among` names the clusters to compare, where they are too many for every pair.
         """
-        counts = self._counts[:, : len(self)]
+        clusters = np.arange(len(self))
+        if among is not None:
+            clusters = clusters[np.isin(clusters, [self._place(cluster) for cluster in among])]
+        counts = self._counts[:, clusters]
         columns = self._traits["column"].rle_id().to_numpy()
-        totals = np.zeros((self._traits["column"].n_unique(), len(self)))
+        totals = np.zeros((self._traits["column"].n_unique(), len(clusters)))
         np.add.at(totals, columns, counts)
         roots = np.sqrt(share_of(counts, totals[columns]))
         overlaps = np.minimum(share_of(roots.T @ roots, len(totals)), 1.0)
-        first, second = np.triu_indices(len(self), 1)
-        pairs = {"cluster": first, "other": second, "similarity": overlaps[first, second]}
-        return pl.DataFrame(pairs).sort("similarity", descending=True, maintain_order=True)
+        first, second = np.triu_indices(len(clusters), 1)
+        pairs = pl.DataFrame({"cluster": clusters[first], "other": clusters[second]})
+        return pairs.with_columns(similarity=overlaps[first, second]).sort(
+            "similarity", descending=True, maintain_order=True
+        )
 
     def to_state(self) -> State:
         tables = {
@@ -210,13 +217,13 @@ class Profile:
 
     def _place(self, cluster: int) -> int:
         """The column of the counts that is a cluster's."""
-        clusters = self._groups["cluster"].to_list()
+        clusters = self._groups["cluster"].to_numpy()
         if not isinstance(cluster, Integral) or cluster not in clusters:
             raise InputError(
-                f"There is no cluster {cluster!r}. They are numbered from {min(clusters)} to "
-                f"{max(clusters)}."
+                f"There is no cluster {cluster!r}. They are numbered from {clusters.min()} to "
+                f"{clusters.max()}."
             )
-        return clusters.index(cluster)
+        return int((clusters == cluster).argmax())
 
 
 def share_of(parts: Array, wholes: Array | float) -> Array:
