@@ -71,6 +71,15 @@ def test_every_learner_agrees_on_new_rows_with_missing_and_unseen_values(databas
     assert_agrees(database, model, pl.concat([X, table(1, 400, [*WORDS, "TEA", "new"])[0]]))
 
 
+def test_a_model_that_ignores_letter_case_does_so_in_the_database(database):
+    towns = ["Zürich", "Straße", "Москва", "York"]
+    model = full_tree(pl.DataFrame({"town": towns}), towns)
+    model.table_ = model.table_.ignoring_case()
+    spellings = ["ZÜRICH", "straße", "МОСКВА", "york", "Zurich", None]
+    answers = assert_agrees(database, model, pl.DataFrame({"town": spellings}))
+    assert answers["prediction"][:4] == towns
+
+
 @pytest.mark.parametrize(("trials", "cutoff"), [(1, 0.2), (4, None), (4, 0.2), (4, 1), (4, 1.5)])
 def test_boosted_votes_and_a_cutoff_agree(database, trials, cutoff):
     X, signal = table(2, 600)

@@ -111,12 +111,26 @@ class Dialect:
         if column.kind == "boolean":
             spellings = [spelling for level in levels for spelling in _SPELLINGS[level]]
             return f"LOWER({as_text})", list(map(self.text, spellings))
+        has_numbers = all(map(_PLAIN_NUMBER.fullmatch, column.levels))
+        if column.ignore_case and not has_numbers:
+            as_text, levels = self._in_lower_case(as_text, levels), list(map(str.lower, levels))
         if self.name == "tsql":  # it ignores spaces at the end, so something is put after them
             return f"({as_text} + N'|'){self.collation}", [self.text(f"{one}|") for one in levels]
-        if all(map(_PLAIN_NUMBER.fullmatch, column.levels)):
+        if has_numbers:
             # The column may hold numbers, of which 7.0 is the level "7". A literal takes its type.
             return value, [*map(self.text, levels), *(levels if self.name == "sqlite" else [])]
         return as_text + self.collation, list(map(self.text, levels))
+
+    def _in_lower_case(self, text: str, levels: list[str]) -> str:
+        """LOWER may know only ASCII, so the levels' other capitals are replaced one by one."""
+        letters = set("".join(levels).lower())
+        if found := re.search("İ|ς", "".join(levels) + " ".join(levels).lower()):
+            raise self.refusal(f"{found[0]!r} in any letter case")
+        lowered = f"LOWER({text}){self.collation}"
+        for small in sorted(letters):
+            if not small.isascii() and small != small.upper() and small.upper().lower() == small:
+                lowered = f"REPLACE({lowered}, {self.text(small.upper())}, {self.text(small)})"
+        return lowered
 
     def _in_range(self, condition: Range, value: str) -> list[str]:
         """The alternatives: a value in the range, and each way of being missing."""
