@@ -148,7 +148,10 @@ def encode_target(target: pl.Series, classes: Array | None) -> Array:
         return target.cast(pl.Float64).to_numpy(writable=True)
     try:
         known = series_from_array("", classes).cast(target.dtype)
-        codes = target.replace_strict(known, np.arange(len(known), dtype=np.int32))
+        if known.dtype == pl.String:
+            codes = target.cast(pl.Enum(known)).to_physical().cast(pl.Int32)
+        else:
+            codes = target.replace_strict(known, np.arange(len(known), dtype=np.int32))
     except pl.exceptions.PolarsError as error:
         raise InputError(f"y has a class that is not among {_listed(classes)}.") from error
     return codes.to_numpy(writable=True)

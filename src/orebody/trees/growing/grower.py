@@ -1,6 +1,8 @@
 """Running a learner's kernel: sorting the columns, and sharing a tree's nodes among threads."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -89,18 +91,9 @@ class Grower:
             job = self._job(method.limits, sample, positions, pool.n_threads)
             fractional = method.shares_rows and bool(job.has_gaps.any())
             store = self._store(sample, columns, fractional, last)
-            first = Task.filling(store, np.array([(0, 0, len(store.rows), 0)], WAITING), job)
-            running = {pool.submit(self._run, method, job, first, pool.stop)}
-            del store, first  # so that a store is freed as soon as its tasks are done
-            logs = []
-            while running:
-                for future in pool.first_finished(running):
-                    running.remove(future)
-                    log, tasks = future.result()
-                    logs.append(log)
-                    running |= {
-                        pool.submit(self._run, method, job, one, pool.stop) for one in tasks
-                    }
+            root = [Task.filling(store, np.array([(0, 0, len(store.rows), 0)], WAITING), job)]
+            del store  # so that it is freed as soon as its tasks are done
+            logs = _run_tasks(method, job, root, pool)
         return self._assemble(logs)
 
     def _sort(self, columns: list[int]) -> None:
@@ -144,21 +137,6 @@ class Grower:
             del self._lists
         return Store(lists, rows, np.ones(len(rows) if fractional else 0))
 
-    def _run(self, method: Method, job: Job, task: Task, stop: Array) -> tuple[_Done, list[Task]]:
-        """Call the kernel once, and return what it finished and the tasks that are left."""
-        space = space_for(task, job)
-        method.kernel(job, space, stop)
-        log = space.log
-        n_waiting, n_finished, n_keys, room_wanted = log.counters[0].tolist()
-        done = _Done(
-            log.finished[:n_finished].copy(),
-            log.totals[:n_finished].copy(),
-            log.keys[:n_keys].copy(),
-            log.key_branch[:n_keys].copy(),
-        )
-        rest = task._replace(waiting=log.waiting[:n_waiting].copy())
-        return done, [rest.moved(room_wanted, job)] if room_wanted else rest.parted(job.task_size)
-
     def _assemble(self, logs: list[_Done]) -> Tree:
         """Join the logs, which list the nodes in the order that threads happened to finish them."""
         n_nodes = sum(len(log.finished) for log in logs)
@@ -185,6 +163,41 @@ class Grower:
         if self._training.classes is None:
             return Tree.arranged(splits, totals[:, 1:], totals[:, 0], nodes["gain"])
         return Tree.from_class_weights(splits, totals, nodes["gain"])
+
+
+def _run_tasks(method: Method, job: Job, first: list[Task], pool: Pool) -> list[_Done]:
+    """A thread goes on with the larger part of what it leaves, and hands the other to the pool."""
+    logs, started = [], deque[Future[None]]()
+
+    def work(tasks: list[Task]) -> None:
+        while tasks and not pool.stop[0]:
+            log, tasks = _run(method, job, tasks.pop(), pool.stop)
+            logs.append(log)
+            if len(tasks) > 1:
+                tasks.sort(key=lambda task: -task.waiting["size"].sum())
+                started.append(pool.submit(work, [tasks.pop()]))
+
+    started.append(pool.submit(work, first))
+    while started:
+        pool.first_finished([started[0]])
+        started.popleft().result()
+    return logs
+
+
+def _run(method: Method, job: Job, task: Task, stop: Array) -> tuple[_Done, list[Task]]:
+    """Call the kernel once, and return what it finished and the tasks that are left."""
+    space = space_for(task, job)
+    method.kernel(job, space, stop)
+    log = space.log
+    n_waiting, n_finished, n_keys, room_wanted = log.counters[0].tolist()
+    done = _Done(
+        log.finished[:n_finished].copy(),
+        log.totals[:n_finished].copy(),
+        log.keys[:n_keys].copy(),
+        log.key_branch[:n_keys].copy(),
+    )
+    rest = task._replace(waiting=log.waiting[:n_waiting].copy())
+    return done, [rest.moved(room_wanted, job)] if room_wanted else rest.parted(job.task_size)
 
 
 def checked_limits(model: Any, criterion: int, min_leaf: Any, training: Training) -> Limits:
