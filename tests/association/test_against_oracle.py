@@ -57,6 +57,18 @@ def test_long_itemsets_in_each_width_of_integer(first):
     assert np.array_equal(found["count"], np.sum(held, axis=0))
 
 
+@pytest.mark.parametrize("n_items", [63, 64, 65, 128, 3000])
+def test_closed_sets_of_long_baskets_beside_rare_items(n_items):
+    items = list(range(n_items))
+    baskets = [[*items, -1], [*items, -2], [*items[::2], -3], items[:9]]
+    assert as_itemsets(ob.frequent_itemsets(baskets, min_count=2, kind="closed")) == {
+        frozenset(items): 2,
+        frozenset(items[::2]): 3,
+        frozenset(items[:9]): 3,
+        frozenset(items[:9:2]): 4,
+    }
+
+
 @pytest.mark.parametrize("traversal", ["bottom-up", "top-down", "hybrid"])
 @quick
 @given(baskets=baskets_for("eclat"), count=counts, max_size=sizes)

@@ -41,6 +41,8 @@ _VISIT = np.dtype([("item", np.uint32), ("path", np.uint32)])
 _TALLY = np.dtype([("count", np.uint32), ("n_paths", np.uint32), ("cursor", np.uint64)])
 _FRAME = np.dtype([(name, np.int64) for name in ("next", "end", "nodes_end")])
 """A conditional tree: the headers that are still to be mined, and where its nodes end."""
+_LOOK_AHEAD = 24
+"""A large tree is not in the cache, so nodes are asked for so many paths before their turn."""
 
 
 class FPTree(NamedTuple):
@@ -119,6 +121,9 @@ def _insert_item(
     header = headers[place]
     header.first_node = first_node = n_nodes
     for index in range(len(holding)):
+        if index + 2 * _LOOK_AHEAD < len(holding):
+            prefetch(paths, holding[np.uint64(index + 2 * _LOOK_AHEAD)])
+            prefetch(nodes, paths[holding[np.uint64(index + _LOOK_AHEAD)]].tip)
         path = paths[holding[index]]
         parent = nodes[path.tip]
         is_new = parent.newest_child < first_node
@@ -191,6 +196,7 @@ def _collect_paths(nodes: Array, header: Any, base: _Base, log: Log) -> tuple[in
     for path in range(n_paths):
         start = nodes[np.uint64(header.first_node + path)]
         base.paths[path].count, base.paths[path].tip = start.count, start.parent
+        prefetch(nodes, start.parent)
     n_visits = n_items = turn = 0
     while turn < n_paths + n_visits and has_room(log, n_visits + 1, len(base.visits)):
         path = turn if turn < n_paths else signed(base.visits[np.uint64(turn - n_paths)].path)

@@ -29,17 +29,14 @@ class BitTable(NamedTuple):
 
 def bit_table(ranking: Ranking, pool: Pool) -> BitTable:
     """Mask each row, merge the equal ones, and transpose."""
-    census, ranks = ranking.census, np.arange(ranking.n_items, dtype=np.uint64)
-    bit_of = np.zeros((-(-ranking.n_items // 64), len(ranking.rank_of)), np.uint64)
-    bit_of[ranks // 64, ranking.codes] = np.uint64(1) << ranks % 64
-    masks = np.empty((census.n_baskets, len(bit_of)), np.uint64)
-    pool.map(
-        lambda chunk: _mask_rows(
-            census.baskets, census.bounds[chunk], census.bounds[chunk + 1], bit_of, masks
-        ),
-        census.chunks,
-        census.n_lines,
-    )
+    census = ranking.census
+    masks = np.zeros((census.n_baskets, ranking.n_items // 64 + 1), np.uint64)
+
+    def mask_rows(chunk: int) -> None:
+        first, last = census.bounds[chunk : chunk + 2]
+        _mask_rows(census.baskets, first, last, ranking.rank_of, ranking.n_items, masks)
+
+    pool.map(mask_rows, census.chunks, census.n_lines)
     return pool.run(_merge_and_transpose, masks, ranking.n_items, steps=masks.size)
 
 
@@ -61,14 +58,23 @@ def _merge_and_transpose(masks: Array, n_items: int) -> BitTable:
 
 
 @kernel
-def _mask_rows(baskets: CodedSets, first: int, last: int, bit_of: Array, masks: Array) -> None:
-    offsets, codes = baskets
+def _mask_rows(
+    baskets: CodedSets, first: int, last: int, rank_of: Array, unranked: int, masks: Array
+) -> None:
+    # Unranked items all set one spare bit, which is cheaper than a branch.
+    (offsets, codes), one = baskets, np.uint64(1)
     for row in range(first, last):
-        for word in range(len(bit_of)):
+        lines = range(np.uint64(offsets[row]), np.uint64(offsets[row + 1]))
+        if masks.shape[1] == 1:  # in a register, which is much the faster
             mask = np.uint64(0)
-            for line in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-                mask |= bit_of[word, codes[line]]
-            masks[row, word] = mask
+            for line in lines:
+                mask |= one << np.uint64(rank_of[codes[line]])
+            masks[row, 0] = mask
+        else:
+            for line in lines:
+                rank = np.uint64(rank_of[codes[line]])
+                masks[row, rank >> np.uint64(6)] |= one << (rank & np.uint64(63))
+        masks[row, -1] &= ~(one << np.uint64(unranked % 64))
 
 
 @kernel

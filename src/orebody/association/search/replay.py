@@ -17,7 +17,8 @@ from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.intrinsics import fetch_add, stopped
 from orebody.runtime.pool import Pool
 
-_PIECES = 256
+_MOST_PIECES, _MOST_TALLIES = 256, 2**18
+"""Each piece has a tally for each size, so there are fewer if some itemset is very long."""
 
 
 class Levels(NamedTuple):
@@ -73,9 +74,10 @@ class _Run(NamedTuple):
 
 def measure(trace: Trace, goal: Goal) -> tuple[Array, Array]:
     """Cut a trace into pieces, and count each one's itemsets by size. Refuses too many."""
-    bounds = np.full(_PIECES + 1, len(trace.entries))
+    n_pieces = min(_MOST_PIECES, _MOST_TALLIES // (trace.longest + 1) + 1)
+    bounds = np.full(n_pieces + 1, len(trace.entries))
     # Floats, because 2^f overflows; they are exact for any result that fits in memory.
-    sizes = np.zeros((_PIECES, trace.longest + 1))
+    sizes = np.zeros((n_pieces, trace.longest + 1))
     _count_by_size(trace.entries, trace.every_subset, bounds, sizes)
     if sizes.sum() > goal.limit:
         raise goal.refusal()
@@ -97,7 +99,7 @@ def replay(trace: Trace, cell_of: Array, goal: Goal, pool: Pool) -> Levels:
     first_rows = np.vstack([first_row, by_piece]).cumsum(axis=0)
     pieces = _Pieces(trace.entries, bounds, first_rows, np.zeros(1, np.int64), pool.stop)
     write = _write_every_subset if trace.every_subset else _write_whole_sets
-    pool.map(lambda _: write(pieces, output), range(pool.n_threads), output.cells.size)
+    pool.map(lambda _: write(pieces, output), range(pool.n_threads), len(output.counts))
     blocks = [
         output.cells[first_cell[size] :][: n_cells[size]].reshape(-1, size)
         for size in np.flatnonzero(n_rows)
@@ -112,7 +114,7 @@ def _count_by_size(entries: Array, every_subset: bool, bounds: Array, sizes: Arr
     piece, at = -1, 0
     while at < len(entries):
         depth, count, start = entries[at].depth, entries[at].count, at
-        if depth == 1 and start * _PIECES >= (piece + 1) * len(entries):
+        if depth == 1 and start * len(sizes) >= (piece + 1) * len(entries):
             piece += 1
             bounds[piece] = start
         at += 1
@@ -142,7 +144,7 @@ def _write_every_subset(pieces: _Pieces, output: _Output) -> None:
     ends[0, 0] = 1  # the empty set
     while True:
         piece = fetch_add(pieces.n_claimed, 1)
-        if piece >= _PIECES:
+        if piece >= len(pieces.bounds) - 1:
             return
         next_row = pieces.first_rows[piece].copy()
         depth = count = 0
@@ -194,7 +196,7 @@ def _write_whole_sets(pieces: _Pieces, output: _Output) -> None:
     depths = np.empty(longest, np.int64)
     while True:
         piece = fetch_add(pieces.n_claimed, 1)
-        if piece >= _PIECES:
+        if piece >= len(pieces.bounds) - 1:
             return
         next_row = pieces.first_rows[piece].copy()
         end = pieces.bounds[piece + 1]

@@ -26,7 +26,7 @@ from orebody.runtime.pool import Pool
 
 FIRST_ROOM = 2**21
 """Cells in each buffer at the first try. Memory that is not touched costs nothing."""
-_HEAD_START = 2**14
+_HEAD_START = 2**16
 """The room of a search that is tried on the calling thread."""
 
 Stats = dict[str, int | list[int]]
