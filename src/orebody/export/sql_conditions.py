@@ -4,12 +4,12 @@ sqlglot quotes every name and text, and spells the types. What differs in meanin
 databases, such as letter case and NaN, is in `DIALECTS`.
 """
 
+import atexit
 import datetime as dt
 import re
 import sqlite3
-from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from sqlglot import exp
@@ -177,11 +177,17 @@ class Dialect:
 
     def _read_exactly_by_sqlite(self, value: float) -> str:
         """SQLite may round the shortest digits to the wrong float. More digits leave no doubt."""
-        with closing(sqlite3.connect(":memory:")) as database:
-            for digits in (repr(value), f"{value:.18e}"):
-                if database.execute(f"SELECT {digits}").fetchone() == (value,):
-                    return digits
+        for digits in (repr(value), f"{value:.18e}"):
+            if _sqlite().execute(f"SELECT {digits}").fetchone() == (value,):
+                return digits
         raise self.refusal(f"the number {value!r}")
+
+
+@cache
+def _sqlite() -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:", check_same_thread=False, cached_statements=0)
+    atexit.register(database.close)
+    return database
 
 
 @lru_cache(_MOST_REMEMBERED)

@@ -63,7 +63,7 @@ class CART(Model):
             folds = folds_of(self.cv, training, X, y, self.random_state)
         tree, trials = self._grow_with_folds(training, method, loss, folds)
         if held_out is not None:
-            trials = [try_out(tree, loss, held_out)]
+            trials = [try_out(tree, loss, held_out, self.n_jobs)]
         return self._adopt(training, [self._pruned(tree, training, trials)])
 
     def to_state(self) -> State:
@@ -110,10 +110,8 @@ class CART(Model):
                 least_gain *= float(np.average(grown_on, weights=whole.weights))
             limits = method.limits._replace(min_gain=least_gain)
             tree = grower.grow(method._replace(limits=limits), sample)
-            amounts = training.weights, training.frequencies
-            return try_out(
-                tree, loss, HeldOut(training.matrix, training.target, *amounts, tested_on)
-            )
+            rows = training.matrix, training.target, training.weights, training.frequencies
+            return try_out(tree, loss, HeldOut(*rows, tested_on), self.n_jobs)
 
         # Each tree in progress has a copy of the lists, so large ones grow in turn, on all threads.
         if training.matrix.size > _MOST_CELLS_FOR_PARALLEL_FOLDS or not folds:

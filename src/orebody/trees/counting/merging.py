@@ -37,6 +37,7 @@ class _Groups(NamedTuple):
     members: Array  # the groups that are left, in the first places and in order
     partner: Array  # for each group, the most alike of the later ones that it may join
     likeness: Array  # their log p-value; only an upper bound if the partner is _STALE
+    pair: Array  # room for two groups that are compared
     ordered: bool  # whether only neighbours may be joined, and the missing slot with any
     classify: bool
 
@@ -78,10 +79,12 @@ def merge_and_test(
     leaves with the group of each. Slots are numbered within their column there.
     """
     members, partner = np.empty(len(tally), np.int64), np.empty(len(tally), np.int64)
-    likeness = np.empty(len(tally))
+    likeness, pair = np.empty(len(tally)), np.empty(2, np.int64)
     for column in range(len(ordered)):
         own = slice(starts[column], starts[column + 1])
-        groups = _Groups(tally[own], members, partner, likeness, ordered[column], settings.classify)
+        groups = _Groups(
+            tally[own], members, partner, likeness, pair, ordered[column], settings.classify
+        )
         has_missing = tally[starts[column + 1] - 1, WEIGHT] > 0
         n_levels, n_groups = _gather(groups, joined[own])
         n_groups = _merge(groups, n_groups, settings, joined[own])
@@ -138,7 +141,7 @@ def _most_alike_pair(groups: _Groups, n_groups: int) -> tuple[int, int]:
     """A group's partner is looked for again only when its bound is the highest."""
     members, likeness = groups.members, groups.likeness
     while True:
-        best = 0
+        best = signed(0)
         for place in range(1, n_groups - 1):
             if likeness[members[place]] > likeness[members[best]]:
                 best = place
@@ -162,7 +165,8 @@ def _most_alike(groups: _Groups, n_groups: int, place: int, start: int) -> tuple
 @step
 def _likeness(groups: _Groups, place: int, other: int) -> float:
     """The log p-value of the difference between two groups, or -inf if they may not be joined."""
-    pair = groups.members[min(place, other)], groups.members[max(place, other)]
+    pair = groups.pair
+    pair[0], pair[1] = groups.members[min(place, other)], groups.members[max(place, other)]
     floats = pair[1] == len(groups.tally) - 1
     if place == other or (groups.ordered and abs(place - other) > 1 and not floats):
         return -math.inf
@@ -184,7 +188,7 @@ def _join(groups: _Groups, n_groups: int, first: int, second: int) -> None:
     members, partner, likeness = groups.members, groups.partner, groups.likeness
     _add_line(groups.tally, first, second)
     partner[first], likeness[first] = _STALE, math.inf
-    first_place = 0
+    first_place = signed(0)
     for place in range(n_groups - 1):
         if members[place] >= second:
             members[place] = members[place + 1]
@@ -205,7 +209,7 @@ def _add_line(tally: Array, to: int, slot: int) -> None:
 
 
 @step
-def _test(groups: _Groups, lines: Array | tuple[int, int]) -> tuple[float, float, float]:
+def _test(groups: _Groups, lines: Array) -> tuple[float, float, float]:
     """The statistic of some groups against the target, its degrees of freedom, and its log p."""
     weight = 0.0
     for line in lines:
@@ -216,9 +220,7 @@ def _test(groups: _Groups, lines: Array | tuple[int, int]) -> tuple[float, float
 
 
 @step
-def _chi_square_test(
-    tally: Array, lines: Array | tuple[int, int], weight: float
-) -> tuple[float, float, float]:
+def _chi_square_test(tally: Array, lines: Array, weight: float) -> tuple[float, float, float]:
     """Pearson's test. A class that none of the groups has adds no degree of freedom."""
     statistic, n_classes = 0.0, 0
     for place in range(1, tally.shape[1]):
@@ -235,9 +237,7 @@ def _chi_square_test(
 
 
 @step
-def _f_test(
-    tally: Array, lines: Array | tuple[int, int], weight: float
-) -> tuple[float, float, float]:
+def _f_test(tally: Array, lines: Array, weight: float) -> tuple[float, float, float]:
     """One-way analysis of variance. Groups with no spread are given that of rounding."""
     total = squares = between = within = 0.0
     for line in lines:

@@ -75,7 +75,7 @@ def best_by_gain_ratio(
         return NO_SPLIT
     listing = listing_of(job, store, node, best)
     if not listing.n_levels:
-        return plan_cut(listing, runs, tests[best].gain, tests[best].position, SHARED)
+        return plan_cut(listing, runs, tests[best].gain, tests[best].position, signed(SHARED))
     test = _test_category(listing, slots, runs, groups, node, job.limits)
     return _plan_category(listing, runs, test, job.limits.style)
 

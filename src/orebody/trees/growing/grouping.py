@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from orebody.runtime.compiling import Array, step
+from orebody.runtime.compiling import Array, signed, step
 from orebody.trees.growing.scans import information, xlogx
 from orebody.trees.growing.sorting import sort_by
 from orebody.trees.growing.workspace import COUNT_SLACK, MOST_GROUPS, Groups, Node, Runs
@@ -125,7 +125,7 @@ def _merge_nearest(
     runs: Runs, groups: Groups, n_levels: int, n_groups: int, node: Node, table: Array
 ) -> None:
     """Merge two groups. The last group takes the number that falls free."""
-    kept, gone, least = 0, 1, np.inf
+    kept, gone, least = signed(0), signed(1), np.inf
     for second in range(1, n_groups):
         for first in range(second):
             if groups.losses[second, first] < least - node.tolerance:

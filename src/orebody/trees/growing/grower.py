@@ -1,6 +1,5 @@
 """Running a learner's kernel: sorting the columns, and sharing a tree's nodes among threads."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple, Self
@@ -167,20 +166,24 @@ class Grower:
 
 def _run_tasks(method: Method, job: Job, first: list[Task], pool: Pool) -> list[_Done]:
     """A thread goes on with the larger part of what it leaves, and hands the other to the pool."""
-    logs, started = [], deque[Future[None]]()
+    logs: list[_Done] = []
+    started: list[Future[None]] = []
 
     def work(tasks: list[Task]) -> None:
         while tasks and not pool.stop[0]:
-            log, tasks = _run(method, job, tasks.pop(), pool.stop)
+            # Rows that go down several branches multiply, and would make ever more small tasks.
+            doublings = len(started) // (2 * _TASKS_A_THREAD * pool.n_threads)
+            sized = job._replace(task_size=min(job.task_size << doublings, _NO_LIMIT))
+            log, tasks = _run(method, sized, tasks.pop(), pool.stop)
             logs.append(log)
             if len(tasks) > 1:
                 tasks.sort(key=lambda task: -task.waiting["size"].sum())
                 started.append(pool.submit(work, [tasks.pop()]))
 
     started.append(pool.submit(work, first))
-    while started:
-        pool.first_finished([started[0]])
-        started.popleft().result()
+    for future in started:  # the list grows meanwhile
+        pool.first_finished([future])
+        future.result()
     return logs
 
 

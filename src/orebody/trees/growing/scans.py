@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.runtime.compiling import Array, step
+from orebody.runtime.compiling import Array, signed, step
+from orebody.runtime.intrinsics import prefetch
 from orebody.trees.growing.dealing import clear, slot_of
 from orebody.trees.growing.workspace import COUNT_SLACK, MOMENT, WEIGHT, Node, Slots
 
+_SLOTS_IN_CACHE, _AHEAD = 1 << 15, 64
 _BITS_OF_ROOT_HALF = int(np.sqrt(0.5).view(np.int64))
 
 
@@ -73,6 +75,14 @@ def window_of(entries: Array, slots: Slots, min_leaf: float) -> Window:
     return Window(first, last)
 
 
+@step(inline=True)
+def _fetch_ahead(entries: Array, position: int, amounts: Array) -> None:
+    """A scan reads the slots in no order, and those of a large node are not in the cache."""
+    if len(entries) > _SLOTS_IN_CACHE and position + _AHEAD < len(entries):
+        slot = slot_of(entries[np.uint64(position + _AHEAD)])
+        prefetch(amounts, signed(slot) * amounts.shape[1])
+
+
 @step
 def cut_by_variance(entries: Array, slots: Slots, window: Window, node: Node, least: float) -> Cut:
     """The cut that takes most off the squared error, which for two classes is half the Gini.
@@ -88,6 +98,7 @@ def cut_by_variance(entries: Array, slots: Slots, window: Window, node: Node, le
             if pull * pull > bar * balance:
                 best = Cut(position, pull * pull / balance * node.weight, weight, 0)
                 bar = (best.gain + node.tolerance) / node.weight
+        _fetch_ahead(entries, position, slots.amounts)
         weight += slots.amounts[slot_of(entry), WEIGHT]
         moment += slots.amounts[slot_of(entry), MOMENT]
     return best
@@ -144,6 +155,7 @@ def _cut_two_classes(
                 if gain > best.gain + node.tolerance:
                     best = Cut(position, gain, weight, 0)
                     bar = gain * np.log(2) * mean * (1 - mean) / all_weight
+        _fetch_ahead(entries, position, slots.amounts)
         weight += slots.amounts[slot_of(entry), WEIGHT]
         moment += slots.amounts[slot_of(entry), MOMENT]
     return Cut(best.position, best.gain, best.left_weight, n_tried)

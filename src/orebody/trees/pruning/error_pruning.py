@@ -39,6 +39,7 @@ _VISIT = np.dtype(
         ("weight", np.float64),
         ("errors", np.float64),  # as estimated for its subtree
         ("gain", np.float64),
+        ("right", np.float64),  # the weight of its parent's rows with no value that it gets right
         ("open", np.bool_),  # whether its children have been stacked
         ("reached", np.bool_),  # whether a row has come here in the raising being considered
     ],
@@ -115,24 +116,34 @@ def _prune(splits: Splits, stock: Stock, work: _Work, stop: Array) -> bool:
         node = work.stack[n_stacked - 1]
         visit = work.visits[node]
         if not visit.open:
-            if not gather(stock, node, work.target, work.totals[node]):
+            if not _open(splits, stock, work, node):
                 return False
-            visit.open = True
-            visit.weight, visit.label = _weight_and_label(work.totals[node])
+            for branch in range(splits.n_children[node]):
+                work.stack[n_stacked] = splits.first_child[node] + branch
+                n_stacked += 1
             if splits.column[node] != LEAF:
-                visit.n_missing = hand_down(stock, splits, work.cells, node)
-                first = splits.first_child[node]
-                for child in range(first, first + splits.n_children[node]):
-                    own, below = stock.stretches[child], work.visits[child]
-                    below.own_start, below.own_end = own.start, own.end
-                    work.stack[n_stacked] = child
-                    n_stacked += 1
                 continue
         if not _judge(splits, stock, work, node, work.stack[n_stacked:]):
             return False
         if visit.open:  # a node that has been replaced by a branch is visited again
             visit.open = False
             n_stacked -= 1
+    return True
+
+
+@step(inline=True)
+def _open(splits: Splits, stock: Stock, work: _Work, node: int) -> bool:
+    """Sum a node's rows, and hand them down to its children. Returns False if there is no room."""
+    if not gather(stock, node, work.target, work.totals[node]):
+        return False
+    visit, first = work.visits[node], splits.first_child[node]
+    visit.open = True
+    visit.weight, visit.label = _weight_and_label(work.totals[node])
+    if splits.column[node] != LEAF:
+        visit.n_missing = hand_down(stock, splits, work.cells, node)
+        for child in range(first, first + splits.n_children[node]):
+            own, below = stock.stretches[child], work.visits[child]
+            below.own_start, below.own_end = own.start, own.end
     return True
 
 
@@ -265,21 +276,23 @@ def _estimated_errors(totals: Array, confidence: float, deviate: float) -> float
 def _choose_missing_branch(splits: Splits, stock: Stock, work: _Work, node: int) -> None:
     """Store the branch that gets most rows with no value right, or else the heaviest."""
     start, first = stock.stretches[node].start, splits.first_child[node]
-    n_missing, n_children = work.visits[node].n_missing, splits.n_children[node]
+    children = work.visits[first : first + splits.n_children[node]]
+    for child in children:
+        child.right = 0.0
+    for index in range(start, start + work.visits[node].n_missing):
+        row = stock.rows[index]
+        for branch in range(len(children)):
+            leaf = first + branch
+            if stock.stretches[leaf].portion:
+                while splits.column[leaf] != LEAF:
+                    leaf = child_for(splits, leaf, cell(work.cells, row, splits.column[leaf]))
+                is_right = work.visits[leaf].label == work.target[row]
+                children[branch].right += stock.weights[index] * is_right
     best, most_right, heaviest = 0, -1.0, 0.0
-    for branch in range(n_children):
-        weight, right = work.visits[first + branch].weight, 0.0
-        if weight == 0:
-            continue
-        for index in range(
-            start, start + n_missing if stock.stretches[first + branch].portion else 0
-        ):
-            row, leaf = stock.rows[index], first + branch
-            while splits.column[leaf] != LEAF:
-                leaf = child_for(splits, leaf, cell(work.cells, row, splits.column[leaf]))
-            right += stock.weights[index] * (work.visits[leaf].label == work.target[row])
-        ties = right > most_right - _SAME_WEIGHT
-        if right > most_right + _SAME_WEIGHT or (ties and weight > heaviest + _SAME_WEIGHT):
+    for branch in range(len(children)):
+        weight, right = children[branch].weight, children[branch].right
+        ties = right > most_right - _SAME_WEIGHT and weight > heaviest + _SAME_WEIGHT
+        if weight and (right > most_right + _SAME_WEIGHT or ties):
             best, most_right, heaviest = branch, right, weight
     splits.missing_branch[node] = best
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.runtime.compiling import Array, step
+from orebody.runtime.compiling import Array, signed, step
 from orebody.trees.growing.c45_splits import may_share
 from orebody.trees.growing.dealing import clear, copy_into
 from orebody.trees.structures.walking import NO_BRANCH, Cells, Splits, cell
@@ -114,7 +114,7 @@ def _find_branches(
 @step(inline=True)
 def _lay_out(children: Array, start: int, n_missing: int, free: int) -> None:
     """Given each child's size as its `end`, give it an empty stretch to fill, and its portion."""
-    position, known_weight, heaviest, n_filled = start + n_missing, 0.0, 0, 0
+    position, known_weight, heaviest, n_filled = start + n_missing, 0.0, 0, signed(0)
     for branch in range(len(children)):
         child = children[branch]
         child.start, child.end, position = position, position, position + child.end

@@ -62,11 +62,11 @@ def folds_of(cv: Any, training: Training, X: Any, y: Any, random_state: Any) -> 
     return folds
 
 
-def try_out(tree: Tree, loss: Loss, held_out: HeldOut) -> Trial:
+def try_out(tree: Tree, loss: Loss, held_out: HeldOut, n_jobs: int | None = 1) -> Trial:
     """Add up the loss of the held-out rows at every node on their way."""
     rows = np.flatnonzero(held_out.shares)
-    nodes, target = tree.apply(held_out.matrix, 1, rows).astype(np.int64), held_out.target[rows]
-    shares = held_out.shares[rows]
+    nodes = tree.apply(held_out.matrix, n_jobs, rows).astype(np.int64)
+    target, shares = held_out.target[rows], held_out.shares[rows]
     weights, frequencies = held_out.weights[rows] * shares, held_out.frequencies[rows] * shares
     amounts = [weights.sum(), frequencies.sum()]
     losses_of = loss.of_rows(tree)
