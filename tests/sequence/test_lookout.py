@@ -31,7 +31,7 @@ def test_trials_leave_a_result_at_the_limit_as_it_is(most_items, limits, algorit
     sequences = generated(1, 40, 12, most_items)
     options = {"min_count": 8, "algorithm": algorithm, **limits}
     expected = ob.sequential_patterns(sequences, **options).to_polars()
-    monkeypatch.setattr(lookout, "_QUIET_SECONDS", -0.2)
+    monkeypatch.setattr(lookout, "_QUIET_SECONDS", -0.5)
     monkeypatch.setattr(prefixspan, "TURN", 500)
     found = ob.sequential_patterns(sequences, limit=expected.height, **options)
     assert found.to_polars().equals(expected)

@@ -18,8 +18,8 @@ from orebody.sequence.growth import Start, take_turn
 from orebody.sequence.job import Budget
 
 _SURE = 1e12
-_QUIET_SECONDS = 0.02
-_LEAST_SHARE, _MOST_SHARE = 1 / 64, 2 / 3
+_QUIET_SECONDS = 0.1
+_LEAST_SHARE, _MOST_SHARE = 1 / 20, 2 / 3
 """Of one thread's time. It rises as recent estimates near the limit and pass it."""
 _WIDEST, _DEEPEST = 256, 200
 _SPARE_ENTRIES = 1 << 23
@@ -32,7 +32,7 @@ class Lookout:
         self._start, self._budget, self._stop = start, budget, stop
         self._space, self._lock = start.space, Lock()
         self._random = np.random.default_rng(0)
-        self._next_trial = perf_counter() + _QUIET_SECONDS
+        self._since, self._seconds_spent = perf_counter() + _QUIET_SECONDS, 0.0
         self._evidence, self._recent, self._width = 1.0, 0.0, 1
 
     def look(self) -> None:
@@ -40,12 +40,15 @@ class Lookout:
         if not self._lock.acquire(blocking=False):
             return
         try:
-            while (began := perf_counter()) >= self._next_trial and not self._stop[0]:
+            while self._is_due(began := perf_counter()) and not self._stop[0]:
                 self._weigh(self.trial())
-                share = np.clip(self._recent / (4 * self._budget.limit), _LEAST_SHARE, _MOST_SHARE)
-                self._next_trial += (perf_counter() - began) / share
+                self._seconds_spent += perf_counter() - began
         finally:
             self._lock.release()
+
+    def _is_due(self, now: float) -> bool:
+        share = min(max(self._recent / (4 * self._budget.limit), _LEAST_SHARE), _MOST_SHARE)
+        return self._seconds_spent <= share * (now - self._since)
 
     def _weigh(self, estimate: float) -> None:
         self._evidence *= (1 + estimate / self._budget.limit) / 2
