@@ -14,6 +14,7 @@ from orebody.runtime.arrays import joined_ranges, offsets_of
 from orebody.runtime.compiling import Array, kernel
 from orebody.runtime.errors import InputError
 from orebody.sequence.timeline import Timeline
+from orebody.sequence.tree import stable_order
 
 _MOST_CELLS = 200_000_000
 
@@ -60,9 +61,9 @@ def cells_of(events: Events, timeline: Timeline) -> Cells:
 
 def _fold_windows(events: Events, holders: Array, window_end: Array) -> tuple[Events, Array]:
     """Give each event the items of its window, each with the first event that holds it."""
-    by_item = np.argsort(events.codes, kind="stable")
-    codes, holders = events.codes[by_item], holders[by_item]
-    earliest = np.searchsorted(window_end, holders, side="right")
+    by_item = stable_order(events.codes)
+    earliest = np.searchsorted(window_end, holders, side="right").take(by_item)
+    codes, holders = events.codes.take(by_item), holders.take(by_item)
     after_previous = np.where(codes[1:] == codes[:-1], holders[:-1] + 1, 0)
     earliest[1:] = np.maximum(earliest[1:], after_previous)
     n_starts = holders + 1 - earliest
@@ -72,12 +73,10 @@ def _fold_windows(events: Events, holders: Array, window_end: Array) -> tuple[Ev
             "window or a coarser resolution."
         )
     _, starts = joined_ranges(earliest, holders + 1)
-    by_start = np.argsort(starts, kind="stable")
-    folded = events._replace(
-        item_offsets=offsets_of(np.bincount(starts, minlength=len(events.times))),
-        codes=np.repeat(codes, n_starts)[by_start],
-    )
-    return folded, np.repeat(holders, n_starts)[by_start]
+    sources = np.sort(starts << 32 | np.repeat(np.arange(len(codes)), n_starts)).astype(np.uint32)
+    item_offsets = offsets_of(np.bincount(starts, minlength=len(events.times)))
+    folded = events._replace(item_offsets=item_offsets, codes=codes.take(sources))
+    return folded, holders.take(sources)
 
 
 @kernel

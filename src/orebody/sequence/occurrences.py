@@ -35,13 +35,13 @@ TALLY = np.dtype(
     ]
 )
 
-_LOOK_AHEAD = 12
+_LOOK_AHEAD = 16
 
 
 class Hits(NamedTuple):
     """How much of `Occurrences.hits` is in use."""
 
-    n_joining: int
+    n_following: int
     n_all: int
 
 
@@ -60,7 +60,7 @@ class Occurrences(NamedTuple):
     runs: Array
     """Beside each entry, if `has_runs`."""
     hits: Array
-    """The current node's hits: first those that join its last element, then those that follow."""
+    """The current node's hits: those that follow its last element, then those that join it."""
     owners: Array
     """Beside each hit, if `has_runs`: the entry that it extends."""
     tally: Array
@@ -72,7 +72,7 @@ class Occurrences(NamedTuple):
 
     @classmethod
     def start(cls, cells: Cells, timeline: Timeline, n_items: int, has_runs: bool) -> Self:
-        hits, owners = np.empty((2, 2 * len(cells.labels) + BLOCK), np.uint32)
+        hits, owners = np.empty((2, 2 * (len(cells.labels) + BLOCK)), np.uint32)
         n_keys = 2 * n_items
         return cls(
             *(timeline, cells.offsets, has_runs, cells.labels, cells.links),
@@ -105,11 +105,19 @@ class Occurrences(NamedTuple):
 def list_hits(space: Occurrences, visit: Any) -> Hits:
     """List the cells that can extend the visited node."""
     if visit.node == 0:
-        return Hits(0, list_range(space.hits, signed(0), signed(0), space.offsets[-1]))
+        n_cells = list_range(space.hits, signed(0), signed(0), space.offsets[-1])
+        return Hits(n_cells, n_cells)
+    aside = len(space.hits) // 2  # the joining hits wait there, so that a cell is fetched once
     if space.has_runs:
-        n_joining = _list_joining_runs(space, visit)
-        return Hits(n_joining, _list_following_runs(space, visit, n_joining))
-    return _list_linked(space, visit)
+        n_following, aside_end = _list_runs(space, visit, aside)
+    else:
+        n_following, aside_end = _list_linked(space, visit, aside)
+    for offset in range(aside_end - aside):
+        source, target = np.uintp(aside + offset), np.uintp(n_following + offset)
+        space.hits[target] = space.hits[source]
+        if space.has_runs:
+            space.owners[target] = space.owners[source]
+    return Hits(n_following, n_following + aside_end - aside)
 
 
 @step(inline=True)
@@ -125,71 +133,67 @@ def list_range(cells: Array, n_listed: int, begin: int, end: int) -> int:
 
 
 @step(inline=True)
-def _list_linked(space: Occurrences, visit: Any) -> Hits:
-    n_hits = signed(0)
+def _list_linked(space: Occurrences, visit: Any, joining_end: int) -> tuple[int, int]:
+    n_following = listed_end = signed(0)
     for entry in range(visit.begin, visit.end):
-        cell = _occurrence(space, entry, visit.end)
-        if cell + 1 < space.links[cell].run_end:
-            n_hits = list_range(space.hits, n_hits, cell + 1, signed(space.links[cell].run_end))
-    n_joining = n_hits
-    listed_end = 0
-    for entry in range(visit.begin, visit.end):
-        links = space.links[space.entries[np.uintp(entry)]]
+        cell = occurrence_at(space, entry, visit.end)
+        links = space.links[cell]
+        joining_end = list_range(space.hits, joining_end, cell + 1, signed(links.run_end))
         begin = max(signed(links.next_begin), listed_end)
         listed_end = signed(links.next_end)
-        n_hits = list_range(space.hits, n_hits, begin, listed_end)
-    return Hits(n_joining, n_hits)
+        n_following = list_range(space.hits, n_following, begin, listed_end)
+    return n_following, joining_end
 
 
 @step(inline=True)
-def _occurrence(space: Occurrences, entry: int, entries_end: int) -> Any:
+def occurrence_at(space: Occurrences, entry: int, entries_end: int) -> Any:
     """An entry's cell. Cells lie far apart, so a later entry's is fetched meanwhile."""
     ahead = signed(space.entries[np.uintp(min(entry + _LOOK_AHEAD, entries_end - 1))])
     prefetch(space.links, ahead)
+    prefetch(space.links, ahead + 1)
     prefetch(space.labels, ahead + 1)
+    prefetch(space.labels, ahead + 9)
     return space.entries[np.uintp(entry)]
 
 
 @step(inline=True)
-def _list_joining_runs(space: Occurrences, visit: Any) -> int:
-    n_hits = 0
+def _list_runs(space: Occurrences, visit: Any, joining_end: int) -> tuple[int, int]:
+    n_following = signed(0)
     for entry in range(visit.begin, visit.end):
-        occurrence, end = _occurrence(space, entry, visit.end), space.runs[np.uintp(entry)].end
-        for cell in range(occurrence + 1, space.links[occurrence].run_end):
-            space.hits[np.uintp(n_hits)], space.owners[np.uintp(n_hits)] = cell, entry
-            n_hits += space.links[np.uintp(cell)].event < end
-    return n_hits
-
-
-@step(inline=True)
-def _list_following_runs(space: Occurrences, visit: Any, n_hits: int) -> int:
-    for entry in range(visit.begin, visit.end):
+        cell = occurrence_at(space, entry, visit.end)
+        soon = space.runs[np.uintp(min(entry + _LOOK_AHEAD, visit.end - 1))].last
+        prefetch(space.timeline.next_start, soon)
+        prefetch(space.timeline.gap_end, soon)
+        prefetch(space.offsets, soon + 1)
+        joining = cell + 1, signed(space.links[cell].run_end)
+        run_end = signed(space.runs[np.uintp(entry)].end)
+        joining_end = _list_owned(space, joining_end, joining, entry, run_end)
         first_start, starts_end, run_end = next_starts(space, entry, visit.end)
-        if first_start >= starts_end:
-            continue
-        occurrence, first_hit = space.entries[np.uintp(entry)], n_hits
-        begin = _first_cell_from(space, occurrence, signed(occurrence), first_start)
-        end = _first_cell_from(space, occurrence, begin, starts_end)
-        n_hits = list_range(space.hits, n_hits, begin, end)
-        for block in range(first_hit, n_hits, BLOCK):
-            for offset in range(BLOCK):
-                space.owners[np.uintp(block) + np.uintp(offset)] = entry
-        if space.timeline.has_exceptions:
-            n_hits = _drop_exceptions(space, first_hit, n_hits, run_end)
-    return n_hits
+        first = _first_cell_from(space, cell, signed(cell), first_start)
+        following = first, _first_cell_from(space, cell, first, starts_end)
+        n_following = _list_owned(space, n_following, following, entry, run_end)
+    return n_following, joining_end
 
 
 @step(inline=True)
-def _drop_exceptions(space: Occurrences, begin: int, end: int, run_end: int) -> int:
-    """Drop the hits whose start is shut, or whose item comes too late in its window."""
-    n_open_before, n_kept = space.timeline.n_open_before, begin
-    for position in range(begin, end):
-        cell = space.hits[np.uintp(position)]
-        start = space.links[cell].start
-        is_open = n_open_before[np.uintp(start + 1)] > n_open_before[start]
-        space.hits[np.uintp(n_kept)] = cell
-        n_kept += is_open & (space.links[cell].event < run_end)
-    return n_kept
+def _list_owned(
+    space: Occurrences, n_listed: int, cells: tuple[int, int], owner: int, run_end: int
+) -> int:
+    """Add a range of cells to the hits, for a run that must end before `run_end`."""
+    end = list_range(space.hits, n_listed, cells[0], cells[1])
+    for block in range(n_listed, max(end, n_listed + 1), BLOCK):
+        for offset in range(BLOCK):
+            space.owners[np.uintp(block) + np.uintp(offset)] = owner
+    if not space.timeline.has_exceptions:
+        return end
+    n_open_before = space.timeline.n_open_before
+    own_start = space.links[space.entries[np.uintp(owner)]].start
+    for cell in range(cells[0], cells[1]):
+        links = space.links[np.uintp(cell)]
+        is_open = n_open_before[np.uintp(links.start + 1)] > n_open_before[links.start]
+        space.hits[np.uintp(n_listed)] = cell
+        n_listed += (is_open | (links.start == own_start)) & (links.event < run_end)
+    return n_listed
 
 
 @step(inline=True)
@@ -219,8 +223,8 @@ def _first_cell_from(space: Occurrences, occurrence: int, cell: int, start: int)
 @step(inline=True)
 def count_hits(space: Occurrences, hits: Hits) -> None:
     """Tally the sequences in which each key extends the visited node."""
-    count_sequences(space, space.hits, signed(0), hits.n_joining, signed(JOINS))
-    count_sequences(space, space.hits, hits.n_joining, hits.n_all, signed(0))
+    count_sequences(space, space.hits, signed(0), hits.n_following, signed(0))
+    count_sequences(space, space.hits, hits.n_following, hits.n_all, signed(JOINS))
 
 
 @step
@@ -234,8 +238,16 @@ def count_sequences(space: Occurrences, cells: Array, begin: int, end: int, join
 
 
 @step(inline=True)
-def key_of_hit(space: Occurrences, position: int, n_joining: int) -> Any:
-    return np.uint32(space.labels[space.hits[np.uintp(position)]].key + (position < n_joining))
+def key_of_hit(space: Occurrences, position: int, hits: Hits) -> Any:
+    return np.uint32(
+        space.labels[space.hits[np.uintp(position)]].key + (position >= hits.n_following)
+    )
+
+
+@step(inline=True)
+def hit_ahead(space: Occurrences, position: int, hits: Hits) -> int:
+    """The cell to fetch while this hit is dealt with."""
+    return signed(space.hits[np.uintp(min(position + 2 * _LOOK_AHEAD, hits.n_all - 1))])
 
 
 @step(inline=True)
@@ -250,8 +262,8 @@ def take_count(space: Occurrences, key: int) -> int:
 @step
 def keep_wanted_hits(space: Occurrences, hits: Hits) -> Hits:
     """Drop the hits that no child wants."""
-    n_joining = _keep_wanted(space, signed(0), hits.n_joining, signed(0), signed(JOINS))
-    return Hits(n_joining, _keep_wanted(space, hits.n_joining, hits.n_all, n_joining, signed(0)))
+    n_kept = _keep_wanted(space, signed(0), hits.n_following, signed(0), signed(0))
+    return Hits(n_kept, _keep_wanted(space, hits.n_following, hits.n_all, n_kept, signed(JOINS)))
 
 
 @step(inline=True)
@@ -271,23 +283,23 @@ def deal_hits(
 ) -> None:
     """Make the kept hits the occurrences of the wanted children, and put those on the stack."""
     visit = frontier.current[0]
-    n_joining, n_hits = hits
-    for position in range(n_hits):
-        space.slot[key_of_hit(space, position, n_joining)] += 1
-    visit.free_entry += n_hits
+    for position in range(hits.n_all):
+        space.slot[key_of_hit(space, position, hits)] += 1
+    visit.free_entry += hits.n_all
     end = visit.free_entry
     for node in range(children[1] - 1, children[0] - 1, -1):
         key = nodes[node].key
         if space.slot[key]:
             push(frontier, node, end - space.slot[key], end)
             space.slot[key] = end = end - space.slot[key]
-    for position in range(n_hits):
-        key = key_of_hit(space, position, n_joining)
+    for position in range(hits.n_all):
+        key = key_of_hit(space, position, hits)
         entry = space.slot[key]
         space.slot[key] = entry + 1
         space.entries[entry] = space.hits[position]
         if space.has_runs:
-            _write_run(space, entry, position, visit.node == 0, position < n_joining)
+            prefetch(space.links, hit_ahead(space, position, hits))
+            _write_run(space, entry, position, visit.node == 0, position >= hits.n_following)
     for node in range(children[0], children[1]):
         space.slot[nodes[node].key] = space.is_wanted[nodes[node].key] = False
 
@@ -304,8 +316,9 @@ def _write_run(space: Occurrences, entry: int, hit: int, is_first: bool, joins: 
     if joins:
         run.last, run.end = max(before.last, links.event), before.end
         run.deadline, run.previous_end = before.deadline, before.previous_end
-    else:
+        return
+    run.last, run.end = links.event, links.event + 1
+    run.deadline, run.previous_end = before.deadline, before.end
+    if timeline.has_exceptions:
         gap_end = timeline.gap_end[space.links[space.entries[owner]].start]
-        run.last = links.event
         run.end = min(timeline.window_end[links.start], gap_end, before.deadline)
-        run.deadline, run.previous_end = before.deadline, before.end

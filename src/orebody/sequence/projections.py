@@ -24,6 +24,7 @@ from orebody.sequence.occurrences import (
     key_of_hit,
     list_hits,
     list_range,
+    occurrence_at,
     take_count,
 )
 from orebody.sequence.timeline import TickLimits, Timeline
@@ -113,11 +114,10 @@ def extend(frontier: Frontier, projections: Projections, growth: Growth) -> int:
 def _find_frequent(space: Occurrences, growth: Growth, hits: Hits) -> int:
     """Count the hits, and go through them or the keys, whichever are fewer."""
     count_hits(space, hits)
-    n_joining, n_hits = hits
     n_frequent = signed(0)
-    by_key = len(space.tally) <= n_hits
-    for position in range(len(space.tally) if by_key else n_hits):
-        key = position if by_key else key_of_hit(space, position, n_joining)
+    by_key = len(space.tally) <= hits.n_all
+    for position in range(len(space.tally) if by_key else hits.n_all):
+        key = position if by_key else key_of_hit(space, position, hits)
         n_frequent = offer(growth, n_frequent, key, take_count(space, signed(key)))
     return n_frequent
 
@@ -146,7 +146,7 @@ def _list_suffixes(projections: Projections, visit: Any, most: int) -> int:
     space = projections.occurrences
     n_cells = listed_end = signed(0)
     for entry in range(visit.begin, visit.end):
-        cell = space.entries[np.uintp(entry)]
+        cell = occurrence_at(space, entry, visit.end)
         begin = max(cell + 1, listed_end)
         listed_end = signed(space.links[cell].sequence_end)
         if n_cells + listed_end - begin > most:

@@ -10,10 +10,12 @@ import numpy as np
 
 from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array, kernel, signed, step
+from orebody.runtime.intrinsics import prefetch
 from orebody.sequence.frontier import Frontier, advance
 from orebody.sequence.occurrences import (
     Hits,
     Occurrences,
+    hit_ahead,
     keep_wanted_hits,
     key_of_hit,
     list_hits,
@@ -109,14 +111,16 @@ def _write_medians(
         space.slot[nodes[child].key] = end
         end += nodes[child].count
     for position in range(hits.n_all):
-        key = key_of_hit(space, position, hits.n_joining)
+        prefetch(space.links, hit_ahead(space, position, hits))
+        prefetch(space.labels, hit_ahead(space, position, hits))
+        key = key_of_hit(space, position, hits)
         sequence = space.labels[space.hits[position]].sequence
         is_new = space.tally[key].sequence != sequence
         space.tally[key].sequence = sequence
         space.slot[key] += is_new
         place = np.uintp(space.slot[key] - 1)
         so_far = max(delays.shortest[place], UNLIMITED * is_new)  # with no branch to guess
-        delay = _delay_of_hit(space, delays, position, position < hits.n_joining)
+        delay = _delay_of_hit(space, delays, position, position >= hits.n_following)
         delays.shortest[place] = min(so_far, delay)
     for child in range(*children):
         key = nodes[child].key

@@ -108,7 +108,7 @@ def _count(tree: Tree, frontier: Frontier, space: Occurrences, effort: int) -> N
         for child in range(*children_of(tree, visit.node)):
             tree.nodes[child].count = space.tally[tree.nodes[child].key].count
         for position in range(hits.n_all):
-            take_count(space, signed(key_of_hit(space, position, hits.n_joining)))
+            take_count(space, signed(key_of_hit(space, position, hits)))
         descend(frontier, space, tree, hits, to_leaves=False)
 
 
