@@ -70,7 +70,7 @@ def many_rules(size: int) -> Case:
 SHAPES = {
     "skewed": lambda size: Case(*bundled(size, 10, 5000, 1), 0.0005),
     "dense": dense,
-    "long": lambda size: Case(*bundled(max(size // 30, 10), 400, 20_000, 0.3, 10), 0.02),
+    "long": lambda size: Case(*bundled(max(size // 30, 10), 400, 20_000, 0.3, 10), 0.019),
     "many items": lambda size: Case(*bundled(size, 10, 2 * size, 0.5), 0.0005),
     "duplicates": duplicates,
     "many rules": many_rules,
@@ -89,6 +89,11 @@ def mining(function, **options):
 
 itemsets = partial(mining, ob.frequent_itemsets)
 rules = partial(mining, ob.association_rules)
+
+
+def how_many(case: Case) -> int:
+    """Among a few baskets, millions of findings would tie for the thousandth place."""
+    return 1000 if len(case.baskets) > 50 else 1
 
 
 def own_supports(case: Case) -> dict:
@@ -118,11 +123,11 @@ FEATURES = {
     "eclat, bottom-up": itemsets(kind="maximal", traversal="bottom-up"),
     "eclat, top-down": itemsets(kind="maximal", traversal="top-down"),
     "itemsets, max_size": itemsets(max_size=2),
-    "itemsets, top": itemsets(min_count=None, top=1000),
+    "itemsets, top": itemsets(min_count=None, top=how_many),
     "itemsets, no threshold": itemsets(min_count=None),
     "itemsets, support_share": itemsets(support_share=0.1),
     "rules": rules(),
-    "rules, top": rules(min_count=None, top=1000),
+    "rules, top": rules(min_count=None, top=how_many),
     "rules, no threshold": rules(min_count=None),
     "rules, item_supports": rules(item_supports=own_supports),
     "rules, antecedent": rules(antecedent=lambda case: case.common, min_confidence=0.01),

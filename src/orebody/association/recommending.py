@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from orebody.association.search.buffers import stretches
+from orebody.association.search.buffers import part_of, stretches
 from orebody.association.trie import Trie, build_trie
 from orebody.data.item_lists import CodedSets
 from orebody.runtime.arrays import offsets_of, owners_of
@@ -71,9 +71,9 @@ def suggest(
         offers = _Offers(items, nodes, trie, starts, np.argsort(nodes))
 
         def choose(task: slice) -> tuple[Array, Array]:
-            part = CodedSets(baskets.offsets[task.start : task.stop + 1], baskets.codes)
+            part, group = part_of(baskets, task), _new_group(offers, n_items)
             chosen = np.full((task.stop - task.start, top), -1)
-            _choose_offers(offers, part, _new_group(offers, n_items), chosen, pool.stop)
+            _choose_offers(offers, part, group, chosen, pool.stop)
             taken = chosen >= 0
             return task.start + taken.nonzero()[0], chosen[taken]
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.association.search.buffers import stretches
+from orebody.association.search.buffers import part_of, stretches
 from orebody.association.trie import Trie, build_trie
 from orebody.data.item_lists import CodedSets
 from orebody.runtime.compiling import Array, kernel, step
@@ -36,10 +36,8 @@ def mark_redundant(left: CodedSets, right: CodedSets, confidence: Array, n_items
         confidence_at[nodes] = confidence
 
         def compare(task: slice) -> Array:
-            part = CodedSets(rules.offsets[task.start : task.stop + 1], codes)
-            walk = _Walk(
-                np.zeros(n_rights + n_items, bool), np.empty(len(trie.items) + 1, np.uint32)
-            )
+            part, in_rule = part_of(rules, task), np.zeros(n_rights + n_items, bool)
+            walk = _Walk(in_rule, np.empty(len(trie.items) + 1, np.uint32))
             return _has_better_subset(trie, part, nodes[task], confidence_at, walk, pool.stop)
 
         return np.concatenate([np.empty(0, bool), *pool.map(compare, stretches(len(nodes), 65536))])

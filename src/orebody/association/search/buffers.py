@@ -1,10 +1,11 @@
-"""Output whose size is not known until a kernel has made it."""
+"""The input of a kernel's tasks, and output whose size is not known until they have made it."""
 
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from orebody.data.item_lists import CodedSets
 from orebody.runtime.compiling import Array
 
 
@@ -47,3 +48,8 @@ def stretches(total: int, length: int) -> list[slice]:
     [slice(0, 3, None), slice(3, 5, None)]
     """
     return [slice(start, min(start + length, total)) for start in range(0, total, length)]
+
+
+def part_of(sets: CodedSets, task: slice) -> CodedSets:
+    """The sets of one task, with no copy."""
+    return CodedSets(sets.offsets[task.start : task.stop + 1], sets.codes)

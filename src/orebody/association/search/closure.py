@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.association.search.buffers import stretches, written
+from orebody.association.search.buffers import part_of, stretches, written
 from orebody.association.search.holders import (
     SETS_IN_A_TASK,
     Matches,
@@ -77,10 +77,16 @@ def condense(seeds: Trace, ranking: Ranking, goal: Goal, pool: Pool) -> Trace:
     sizes = np.empty(len(spelled.counts), np.int64)
 
     def close(task: slice) -> Array:
-        part = CodedSets(sets.offsets[task.start : task.stop + 1], sets.codes)
         counts = np.zeros(ranking.n_items + 1, np.int64)
         tally = _Tally(new_matches(index), counts, np.empty(len(counts) + 1, np.uint32))
-        arguments = evidence, part, spelled.counts[task], tally, pool.stop, sizes[task]
+        arguments = (
+            evidence,
+            part_of(sets, task),
+            spelled.counts[task],
+            tally,
+            pool.stop,
+            sizes[task],
+        )
         return written(lambda out: _close(*arguments, out), 64 * SETS_IN_A_TASK, np.uint32)
 
     items = np.concatenate([ranks[:0], *pool.map(close, stretches(len(sizes), SETS_IN_A_TASK))])

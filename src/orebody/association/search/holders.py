@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.association.search.buffers import stretches
+from orebody.association.search.buffers import part_of, stretches
 from orebody.association.search.ranking import Ranking
 from orebody.association.search.rows import list_rows
 from orebody.data.item_lists import CodedSets
@@ -60,8 +60,7 @@ def count_holders(index: RowIndex, sets: CodedSets, pool: Pool) -> Array:
     counts = np.empty(len(sets.offsets) - 1, np.int64)
 
     def count(task: slice) -> None:
-        part = CodedSets(sets.offsets[task.start : task.stop + 1], sets.codes)
-        _count(index, part, new_matches(index), counts[task], pool.stop)
+        _count(index, part_of(sets, task), new_matches(index), counts[task], pool.stop)
 
     pool.map(count, stretches(len(counts), SETS_IN_A_TASK))
     return counts
@@ -73,8 +72,7 @@ def list_holders(index: RowIndex, sets: CodedSets, counts: Array, pool: Pool) ->
     rows = np.empty(starts[-1], np.uint32)
 
     def list_part(task: slice) -> None:
-        part = CodedSets(sets.offsets[task.start : task.stop + 1], sets.codes)
-        _list(index, part, new_matches(index), rows[starts[task.start] :], pool.stop)
+        _list(index, part_of(sets, task), new_matches(index), rows[starts[task.start] :], pool.stop)
 
     pool.map(list_part, stretches(len(counts), SETS_IN_A_TASK))
     return rows
