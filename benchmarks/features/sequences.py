@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import orebody as ob
 from orebody.cli.commands.sequences import command
 
-USUAL = 5_000
+USUAL = 4_000
 LIMITS = {
     "min_gap": {"min_gap": 14},
     "max_gap": {"max_gap": 14},

@@ -183,3 +183,10 @@ def test_blocks_and_pauses_change_no_rule_and_no_offer(limits, monkeypatch):
     assert best.equals(every.filter(pl.int_range(pl.len()).over("sequence") < 5))
     assert len(rules) > 100
     assert len(every) > len(best)
+
+
+@pytest.mark.parametrize("histories", [[], [[]], [[], ["ink"]]])
+def test_recommend_may_have_nothing_to_offer(printer_rule, histories):
+    columns = printer_rule.recommend([["printer"]]).schema
+    assert printer_rule.recommend(histories).equals(pl.DataFrame(schema=columns))
+    assert printer_rule.head(0).recommend([["printer"]]).equals(pl.DataFrame(schema=columns))

@@ -43,8 +43,9 @@ def grow(
         np.empty((n_cells, 2), np.int64),
         np.zeros(len(space.tally), np.int64),
     )
+    usual_length = n_cells // (len(events.sequence_offsets) - 1)
     while effort > 0 and advance(frontier):
-        effort -= growth.nodes[visit.node].size * (visit.end - visit.begin)
+        effort -= (growth.nodes[visit.node].size + usual_length) * growth.nodes[visit.node].count
         if visit.node == 0 or not _has_filler(events, space, growth.nodes, visit, scan):
             effort -= extend(frontier, projections, growth)
 
@@ -59,7 +60,7 @@ def _has_filler(events: Events, space: Occurrences, nodes: Array, visit: Any, sc
         return True
     n_sequences = _match_early(events, space, visit, scan, size)
     offsets, width = events.item_offsets, n_elements + 1
-    for element in range(n_elements, 0, -1):
+    for element in range(n_elements, 0, -1):  # the gap before it, and then its own event
         for row in range(n_sequences):
             scan.ranges[row, 0] = offsets[scan.matches[row * width + element - 1] + 1]
             scan.ranges[row, 1] = offsets[scan.matches[row * width + element]]

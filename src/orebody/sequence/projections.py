@@ -42,15 +42,17 @@ class Projections(NamedTuple):
     occurrences: Occurrences
     rare_stays_rare: bool
     """Whether an item that cannot extend a pattern cannot extend any longer one."""
+    first_suffices: bool
+    """Whether a pattern's first occurrence in a sequence reaches all that its later ones do."""
     suffixes: Array
     """The cells after the first occurrence in each sequence."""
     copied_end: Array
     """By cell: where the copy ends once that cell has been kept or dropped."""
 
     @classmethod
-    def start(cls, occurrences: Occurrences, rare_stays_rare: bool) -> Self:
+    def start(cls, occurrences: Occurrences, rare_stays_rare: bool, first_suffices: bool) -> Self:
         suffixes = np.empty(occurrences.offsets[-1] + BLOCK, np.uint32)
-        return cls(occurrences, rare_stays_rare, suffixes, np.empty(0, np.uint32))
+        return cls(occurrences, rare_stays_rare, first_suffices, suffixes, np.empty(0, np.uint32))
 
     @property
     def largest_visit(self) -> int:
@@ -66,7 +68,7 @@ class Projections(NamedTuple):
 
     def for_another_thread(self, n_cells: int, n_entries: int) -> Self:
         occurrences = self.occurrences.for_another_thread(n_cells, n_entries)
-        return self.start(occurrences, self.rare_stays_rare)
+        return self.start(occurrences, self.rare_stays_rare, self.first_suffices)
 
 
 def at_root(
@@ -76,7 +78,8 @@ def at_root(
     cells = cells_of(events, timeline)
     occurrences = Occurrences.start(cells, timeline, n_items, limits.look_back)
     frontier = Frontier.at_root(free_cell=len(cells.labels))
-    return frontier, Projections.start(occurrences, limits.hold_for_parts)
+    first_suffices = limits.hold_for_parts and not limits.look_back and events.has_single_items()
+    return frontier, Projections.start(occurrences, limits.hold_for_parts, first_suffices)
 
 
 @kernel
@@ -103,6 +106,8 @@ def extend(frontier: Frontier, projections: Projections, growth: Growth) -> int:
         space.is_wanted[growth.nodes[node].key] = True
         children_count += growth.nodes[node].count
     kept = keep_wanted_hits(space, hits)
+    if projections.first_suffices:
+        kept = _keep_first_hits(space, kept)
     if visit.node:
         work_ahead = hits.n_all * children_count // growth.nodes[visit.node].count
         effort += _copy_if_it_pays(projections, visit, work_ahead, kept.n_all, growth.min_count)
@@ -120,6 +125,20 @@ def _find_frequent(space: Occurrences, growth: Growth, hits: Hits) -> int:
         key = position if by_key else key_of_hit(space, position, hits)
         n_frequent = offer(growth, n_frequent, key, take_count(space, signed(key)))
     return n_frequent
+
+
+@step(inline=True)
+def _keep_first_hits(space: Occurrences, hits: Hits) -> Hits:
+    n_kept = signed(0)
+    for position in range(hits.n_all):
+        cell = space.hits[position]
+        label = space.labels[cell]
+        space.hits[np.uintp(n_kept)] = cell
+        n_kept += space.tally[label.key].sequence != label.sequence
+        space.tally[label.key].sequence = label.sequence
+    for position in range(n_kept):
+        space.tally[space.labels[space.hits[position]].key].sequence = 0
+    return Hits(n_kept, n_kept)
 
 
 @step

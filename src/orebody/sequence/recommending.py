@@ -59,9 +59,9 @@ def suggest(
     rule_of_rank = owners_of(offer_offsets)
     sources = antecedents[rule_of_rank]
     _, ranks = np.unique(sources << 32 | items, return_index=True)  # each node's best for an item
-    offsets = offsets_of(np.bincount(sources[ranks], minlength=len(nodes)))
-    offers = _Offers(offsets, ranks, items[ranks], codes_in(histories.labels, labels))
-    watched = np.flatnonzero(np.diff(offsets))
+    n_offers = np.bincount(sources[ranks], minlength=len(nodes))
+    offers = _Offers(offsets_of(n_offers), ranks, items[ranks], codes_in(histories.labels, labels))
+    watched = np.flatnonzero(n_offers)
 
     def choose(block: Array) -> Array:
         bounds = histories.events.sequence_offsets
@@ -71,8 +71,8 @@ def suggest(
         is_in_time = sightings["open_until"] == events.sequence_offsets[1:][sightings["sequence"]]
         sightings = sightings.compress(is_in_time)
         sightings = sightings.take(stable_order(sightings["sequence"]))
-        chosen = np.empty((len(block) * top, 2), np.int64)
-        choice = _Choice(*np.full((3, len(labels) + 1), [[-1], [_NO_OFFER], [0]]))
+        chosen = np.empty((min(len(block) * top, n_offers[sightings["node"]].sum()), 2), np.int64)
+        choice = _Choice(*(np.full(len(labels) + 1, fill) for fill in (-1, _NO_OFFER, 0)))
         n_chosen = _choose(events, sightings, offers, choice, top, chosen)
         return chosen[:n_chosen] + np.array([block[0], 0])
 
