@@ -13,10 +13,11 @@ import numpy as np
 
 from orebody.data.events import Events
 from orebody.runtime.compiling import Array, kernel, signed, step
-from orebody.sequence.frontier import Frontier, advance
+from orebody.sequence.frontier import Frontier, advance, push
 from orebody.sequence.growth import Growth
 from orebody.sequence.occurrences import Occurrences
-from orebody.sequence.projections import Projections, extend
+from orebody.sequence.projections import Projections
+from orebody.sequence.projections import grow as grow_all
 from orebody.sequence.tree import JOINS
 
 
@@ -47,7 +48,8 @@ def grow(
     while effort > 0 and advance(frontier):
         effort -= (growth.nodes[visit.node].size + usual_length) * growth.nodes[visit.node].count
         if visit.node == 0 or not _has_filler(events, space, growth.nodes, visit, scan):
-            effort -= extend(frontier, projections, growth)
+            push(frontier, visit.node, visit.begin, visit.end)
+            effort += grow_all(frontier, projections, growth, signed(1))  # that one visit
 
 
 @step

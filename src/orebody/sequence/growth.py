@@ -33,7 +33,7 @@ class Growth(NamedTuple):
         return self.of(nodes, len(self.subtree_begin) - 1, self.min_count, self.max_size)
 
 
-Grow = Callable[[Frontier, Any, Growth, int], None]
+Grow = Callable[[Frontier, Any, Growth, int], object]
 """A kernel that takes a turn at visiting nodes in its own kind of workspace."""
 
 

@@ -150,9 +150,9 @@ def occurrence_at(space: Occurrences, entry: int, entries_end: int) -> Any:
     """An entry's cell. Cells lie far apart, so a later entry's is fetched meanwhile."""
     ahead = signed(space.entries[np.uintp(min(entry + _LOOK_AHEAD, entries_end - 1))])
     prefetch(space.links, ahead)
-    prefetch(space.links, ahead + 1)
+    prefetch(space.links, ahead + 1)  # a record may straddle two cache lines
     prefetch(space.labels, ahead + 1)
-    prefetch(space.labels, ahead + 9)
+    prefetch(space.labels, ahead + 9)  # the next line
     return space.entries[np.uintp(entry)]
 
 
@@ -169,7 +169,7 @@ def _list_runs(space: Occurrences, visit: Any, joining_end: int) -> tuple[int, i
         run_end = signed(space.runs[np.uintp(entry)].end)
         joining_end = _list_owned(space, joining_end, joining, entry, run_end)
         first_start, starts_end, run_end = next_starts(space, entry, visit.end)
-        first = _first_cell_from(space, cell, signed(cell), first_start)
+        first = _first_cell_from(space, cell, signed(space.links[cell].next_begin), first_start)
         following = first, _first_cell_from(space, cell, first, starts_end)
         n_following = _list_owned(space, n_following, following, entry, run_end)
     return n_following, joining_end
@@ -186,6 +186,7 @@ def _list_owned(
             space.owners[np.uintp(block) + np.uintp(offset)] = owner
     if not space.timeline.has_exceptions:
         return end
+    # List them again, without new runs at shut events, and items too late in their window.
     n_open_before = space.timeline.n_open_before
     own_start = space.links[space.entries[np.uintp(owner)]].start
     for cell in range(cells[0], cells[1]):

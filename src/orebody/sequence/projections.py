@@ -83,35 +83,32 @@ def at_root(
 
 
 @kernel
-def grow(frontier: Frontier, projections: Projections, growth: Growth, effort: int) -> None:
-    """Take a turn at visiting nodes, and add their frequent extensions to the tree."""
-    while effort > 0 and advance(frontier):
-        effort -= extend(frontier, projections, growth)
+def grow(frontier: Frontier, projections: Projections, growth: Growth, effort: int) -> int:
+    """Take a turn at visiting nodes, and add their frequent extensions to the tree.
 
-
-@step(inline=True)
-def extend(frontier: Frontier, projections: Projections, growth: Growth) -> int:
-    """Make the current visit, and return its effort."""
+    Returns the effort that is left, which is negative if the last visit took more.
+    """
     space, visit = projections.occurrences, frontier.current[0]
-    hits = list_hits(space, visit)
-    effort = hits.n_all + visit.end - visit.begin
-    n_children = _find_frequent(space, growth, hits)
-    if n_children == 0:
-        return effort
-    eldest = add_children(growth, visit.node, n_children)
-    if growth.nodes[eldest].size == growth.max_size:
-        return effort
-    children_count = 0
-    for node in range(eldest, eldest + n_children):
-        space.is_wanted[growth.nodes[node].key] = True
-        children_count += growth.nodes[node].count
-    kept = keep_wanted_hits(space, hits)
-    if projections.first_suffices:
-        kept = _keep_first_hits(space, kept)
-    if visit.node:
-        work_ahead = hits.n_all * children_count // growth.nodes[visit.node].count
-        effort += _copy_if_it_pays(projections, visit, work_ahead, kept.n_all, growth.min_count)
-    deal_hits(frontier, space, growth.nodes, (eldest, eldest + n_children), kept)
+    while effort > 0 and advance(frontier):
+        hits = list_hits(space, visit)
+        effort -= hits.n_all + visit.end - visit.begin
+        n_children = _find_frequent(space, growth, hits)
+        if n_children == 0:
+            continue
+        eldest = add_children(growth, visit.node, n_children)
+        if growth.nodes[eldest].size == growth.max_size:
+            continue
+        children_count = 0
+        for node in range(eldest, eldest + n_children):
+            space.is_wanted[growth.nodes[node].key] = True
+            children_count += growth.nodes[node].count
+        kept = keep_wanted_hits(space, hits)
+        if projections.first_suffices:
+            kept = _keep_first_hits(space, kept)
+        if visit.node:
+            work_ahead = hits.n_all * children_count // growth.nodes[visit.node].count
+            effort -= _copy_if_it_pays(projections, visit, work_ahead, kept.n_all, growth.min_count)
+        deal_hits(frontier, space, growth.nodes, (eldest, eldest + n_children), kept)
     return effort
 
 

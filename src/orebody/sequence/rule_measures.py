@@ -6,14 +6,20 @@ import polars as pl
 from orebody.data.events import Events, as_lists
 from orebody.data.item_lists import ListWriter
 from orebody.runtime.arrays import offsets_of
-from orebody.runtime.compiling import Array
-from orebody.runtime.pool import Pool
-from orebody.sequence.columns import Shapes, last_items, pattern_column, shortest_first
+from orebody.runtime.compiling import Array, kernel, signed
+from orebody.sequence.columns import KeyLists, Shapes, last_items, pattern_column, shortest_first
 from orebody.sequence.rule_timing import delays_and_chances
 from orebody.sequence.search import Search
-from orebody.sequence.timeline import TickLimits
 from orebody.sequence.tracing import Tracer
-from orebody.sequence.tree import tree_of, with_ancestors
+from orebody.sequence.tree import (
+    ABSENT,
+    Tree,
+    children_of,
+    find_child,
+    indexed,
+    tree_of,
+    with_ancestors,
+)
 
 
 def confident(nodes: Array, shapes: Shapes, min_confidence: float) -> Array:
@@ -30,7 +36,8 @@ def measured(search: Search, nodes: Array, shapes: Shapes, rules: Array) -> pl.D
     sizes = nodes["size"][rules] - nodes["size"][heads]
     offsets = offsets_of(sizes)
     codes, opens = last_items(nodes, rules, sizes, np.arange(len(writer.cells), dtype=np.uint32))
-    shares = _shares_of_events(sequences.events, offsets, 2 * codes + ~opens, pool)
+    consequents = KeyLists(offsets, 2 * codes + ~opens)
+    shares = pool.run(_shares_of_events, sequences.events, consequents, len(sequences.labels))
     tree, places = with_ancestors(nodes, np.concatenate([rules, heads]))
     tracer = Tracer(sequences.events, tree, search.limits, pool)
     rule_places, head_places = np.split(places, 2)
@@ -47,10 +54,26 @@ def measured(search: Search, nodes: Array, shapes: Shapes, rules: Array) -> pl.D
     )
 
 
-def _shares_of_events(events: Events, offsets: Array, keys: Array, pool: Pool) -> Array:
+def _shares_of_events(events: Events, elements: KeyLists, n_items: int) -> Array:
     """For each element, the share of all events that hold it."""
-    n_events = len(events.times)
-    elements, places = tree_of(offsets, keys)
-    apart = events._replace(sequence_offsets=np.arange(n_events + 1))
-    Tracer(apart, elements, TickLimits(), pool).count(elements)
-    return elements["count"][places] / max(n_events, 1)
+    nodes, places = tree_of(*elements)
+    _count_events(events, indexed(nodes), np.full(n_items, -1), np.empty(len(nodes), np.int64))
+    return nodes["count"][places] / max(len(events.times), 1)
+
+
+@kernel
+def _count_events(events: Events, tree: Tree, held_by: Array, waiting: Array) -> None:
+    """Count each node of a tree of single elements, in events and not in sequences."""
+    for event in range(len(events.times)):
+        n_waiting = 0
+        for entry in range(events.item_offsets[event], events.item_offsets[event + 1]):
+            held_by[events.codes[entry]] = event
+            waiting[n_waiting] = node = find_child(tree, signed(0), 2 * events.codes[entry])
+            n_waiting += node != ABSENT
+        while n_waiting:
+            n_waiting -= 1
+            node = waiting[n_waiting]
+            tree.nodes[node].count += 1
+            for child in range(*children_of(tree, node)):
+                waiting[np.uintp(n_waiting)] = child
+                n_waiting += held_by[np.uintp(tree.nodes[child].key >> 1)] == event
