@@ -112,3 +112,8 @@ def test_with_costs_probabilities_are_unweighted_and_the_cheapest_class_is_predi
 def test_bad_costs_are_refused(costs):
     with pytest.raises(InputError, match="cost"):
         C50Classifier(costs=costs).fit([[0], [1]], [0, 1])
+
+
+def test_balanced_splits_are_refused_with_boosting():
+    with pytest.raises(InputError, match="single tree"):
+        C50Classifier(trials=3, balance_splits=True).fit([[0], [1]], [0, 1])

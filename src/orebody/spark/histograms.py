@@ -1,6 +1,5 @@
 """A tree's training rows as bins, and the rows of one node as a histogram."""
 
-from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -38,12 +37,7 @@ class Bins(NamedTuple):
 
     def snapped(self, tree: Tree, positions: set[int]) -> Tree:
         """The tree with the thresholds on some columns lowered to the end of a bin."""
-        keys, owners = tree.splits.keys.copy(), np.repeat(tree.splits.column, tree.splits.n_keys)
-        for position in positions & tree.used_columns:
-            values, here = self.values[position], (owners == position) & np.isfinite(keys)
-            lowered = values[np.searchsorted(values, keys[here], "right") - 1]
-            keys[here] = np.where(np.isfinite(lowered), lowered, keys[here])
-        return replace(tree, splits=tree.splits._replace(keys=keys))
+        return tree.lowered((one, self.values[one]) for one in positions & tree.used_columns)
 
 
 class BinnedRows(NamedTuple):

@@ -1,7 +1,6 @@
 """C4.5 release 8: Quinlan, "C4.5: Programs for Machine Learning", 1993, with the thresholds of
 "Improved Use of Continuous Attributes in C4.5", JAIR 4, 1996."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,6 +64,8 @@ class GainRatioTree(Classifier):
         return prune_by_error(tree, training, confidence, bool(confidence and self.subtree_raising))
 
     def _score_columns(self, training: Training, at_node: Array) -> pl.DataFrame:
+        if self.balance_splits:
+            training = training.with_class_weight("balanced")
         grower, sample = Grower(training, self.n_jobs), Sample(training.weights, training.weights)
         stumps = grow_stumps(grower, self._method(training), sample, at_node, training.table)
         trees = [with_thresholds_from_data(stump, training) for stump in stumps]
@@ -128,14 +129,8 @@ def collapsed(tree: Tree) -> Tree:
 
 def with_thresholds_from_data(tree: Tree, training: Training) -> Tree:
     """The tree with each threshold lowered to a value that some training row has."""
-    splits = tree.splits
-    keys, column_of_key = splits.keys.copy(), np.repeat(splits.column, splits.n_keys)
-    for position in tree.used_columns:
-        if not training.table.columns[position].is_categorical:
-            values, here = np.sort(training.matrix[:, position]), column_of_key == position
-            lowered = values[np.searchsorted(values, keys[here], side="right") - 1]
-            keys[here] = np.where(np.isfinite(lowered), lowered, keys[here])
-    return replace(tree, splits=splits._replace(keys=keys))
+    scales = (one for one in tree.used_columns if not training.table.columns[one].is_categorical)
+    return tree.lowered((one, np.sort(training.matrix[:, one])) for one in scales)
 
 
 def _split_information(stump: Tree, training: Training, at_node: Array) -> float | None:

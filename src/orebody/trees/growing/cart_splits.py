@@ -86,7 +86,7 @@ def _part_scale(
     return (max(cut.gain, 0.0) if cut.position else -1.0), (cut.position, 1)
 
 
-@step(inline=True)
+@step
 def _best_cut(entries: Array, slots: Slots, node: Node, limits: Limits, rival: float) -> Cut:
     window = window_of(entries, slots, limits.min_leaf)
     if limits.criterion == ENTROPY:

@@ -59,7 +59,7 @@ def open_node(job: Job, store: Store, slots: Slots, log: Log) -> Node:
     waiting = log.waiting[log.counters[0].n_waiting - 1]
     start, size = waiting.start, waiting.size
     rows = store.rows[start : start + size]
-    weight, count = _gather(job, rows, store.fractions[start:], slots)
+    weight, count = _gather(job.weights, job.counts, rows, store.fractions[start:], slots)
     totals = log.totals[log.counters[0].n_finished]
     by_class = limits.criterion != SQUARED_ERROR
     if not by_class:
@@ -124,13 +124,15 @@ def close_node(job: Job, space: Space, node: Node, split: Split) -> None:
 
 
 @step(inline=True)
-def _gather(job: Job, rows: Array, fractions: Array, slots: Slots) -> tuple[float, float]:
+def _gather(
+    weights: Array, counts: Array, rows: Array, fractions: Array, slots: Slots
+) -> tuple[float, float]:
     """Fill in each slot's weight and count, and return their sums."""
     weight = count = 0.0
     for slot in range(len(rows)):
         fraction = fractions[slot] if len(fractions) else 1.0
-        own_weight = job.weights[rows[slot]] * fraction if len(job.weights) else fraction
-        own_count = job.counts[rows[slot]] * fraction if len(job.counts) else own_weight
+        own_weight = weights[rows[slot]] * fraction if len(weights) else fraction
+        own_count = counts[rows[slot]] * fraction if len(counts) else own_weight
         slots.amounts[slot, WEIGHT], slots.amounts[slot, slots.count_at] = own_weight, own_count
         weight += own_weight
         count += own_count

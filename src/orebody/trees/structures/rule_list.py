@@ -54,7 +54,7 @@ class RuleList(Partition):
     def leaves(self) -> Array:
         return np.arange(len(self))
 
-    @property
+    @cached_property
     def used_columns(self) -> set[int]:
         return set(np.unique(self.tests.column).tolist())
 
@@ -79,7 +79,8 @@ class RuleList(Partition):
             _first_allowed(index.allowed, ranges, rules[rows])
 
         with Pool("Predicting", n_jobs) as pool:
-            pool.map(match, range(0, len(matrix), _TASK_ROWS))
+            steps = len(matrix) * (len(index.cuts) + len(self) // _WORD)
+            pool.map(match, range(0, len(matrix), _TASK_ROWS), steps)
         return rules
 
     def reaching(self, matrix: Matrix, node: int) -> Array:
