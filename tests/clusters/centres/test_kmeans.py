@@ -29,6 +29,29 @@ def test_equals_scikit_learn_over_several_tasks():
     assert_same_as_scikit_learn(points, points[:18], max_iter=25, tol=0)
 
 
+@given(
+    st.integers(0, 10_000),
+    st.sampled_from([16, 33, 200]),
+    st.sampled_from([1e-30, 1e-21, 1, 1e18, 1e40]),
+    st.sampled_from([1, 1e6]),
+)
+def test_a_rough_measure_never_decides_a_close_race(seed, n_axes, unit, outlier):
+    random = np.random.default_rng(seed)
+    centres = random.normal(5, 1, (17, n_axes)) * unit
+    centres[-1] *= outlier
+    first, second = centres[random.integers(16, size=(2, 64))]
+    leans = random.choice([-1, 1], (64, 1)) * 10.0 ** np.linspace(-11, -2, 64)[:, None]
+    points = first + (0.5 + leans) * (second - first)
+    expected = np.square(points[:, None] - centres).sum(axis=2).argmin(axis=1)
+    model = ob.KMeans(init=centres).fit(centres)
+    np.testing.assert_array_equal(model.predict(points), expected)
+
+
+def test_equals_scikit_learn_with_many_centres_on_many_axes():
+    points, _ = blobs(3000, 21, 12, deviation=5)
+    assert_same_as_scikit_learn(points, points[:30], tol=0)
+
+
 @given(scattered(60), st.sampled_from([2, 7, 20]), st.integers(3, 30))
 def test_text_counts_as_an_axis_for_each_value(numbers, k, n_levels):
     random = np.random.default_rng(n_levels)

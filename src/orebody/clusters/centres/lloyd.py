@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orebody.clusters.centres.nearest_means import Means, rank_means
+from orebody.clusters.centres.nearest_means import Means, find_nearest, room_for_block
 from orebody.clusters.geometry.distances import gather_blocks, spans
-from orebody.clusters.geometry.lanes import WIDTH, lane_value, square_root
+from orebody.clusters.geometry.lanes import WIDTH, lane_value
 from orebody.clusters.geometry.packing import Packing
-from orebody.runtime.arrays import aligned
 from orebody.runtime.compiling import Array, kernel, step
 from orebody.runtime.intrinsics import prefetch, stopped
 from orebody.runtime.pool import Pool
@@ -107,14 +106,14 @@ class Search:
     """The centres, and the points that belong to each."""
 
     def __init__(self, points: Points, start: Array, pool: Pool) -> None:
-        n_points, n_columns = points.packed.shape
+        n_points = len(points.packed)
         self.points, self.centres, self.labels = points, start, np.full(n_points, _UNASSIGNED)
         origin = np.sort(start, axis=0)[len(start) // 2, points.packing.plain_axes]
         margins = np.zeros(n_points)
         self._members = _Members(points.packed, points.weights, self.labels, margins, origin)
         self._losses = np.zeros(len(start))
         self.totals = self._empty_tally()
-        self._tasks = [(span, aligned(1, n_columns, WIDTH)) for span in spans(n_points)]
+        self._tasks = [(span, room_for_block(points.packed)) for span in spans(n_points)]
         self._pool = pool
 
     def assign(self) -> None:
@@ -230,8 +229,7 @@ def _fetch_ahead(packed: Array, rows: Array) -> None:
 @step
 def _measure(members: _Members, rows: Array, block: Array, means: Means, change: Tally) -> None:
     """Give the points of a block to their nearest centres, with fresh margins."""
-    best, runner_up, winner = rank_means(means, block)
-    margins = square_root(runner_up) - square_root(best)
+    winner, margins = find_nearest(means, block)
     for lane, row in enumerate(rows):
         members.margins[row], nearest = lane_value(margins, lane), int(lane_value(winner, lane))
         if members.labels[row] != nearest:

@@ -6,6 +6,8 @@ that loop keep its totals in vector registers, on any processor, and still read 
 - `+`, `-`, `*`, `/` and `abs` work lane by lane.
 - `<`, `<=`, `==` and `!=` give a mask, an integer with a bit for each lane. A lane that holds NaN
   sets no bit, not even for `!=`.
+
+For rough work at twice the speed, a lane can instead hold a *pair* of single-precision floats.
 """
 
 import operator
@@ -22,6 +24,7 @@ Lanes = Any
 """Stands for the compiled type in annotations."""
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_PAIRS = ir.VectorType(ir.FloatType(), 2 * WIDTH)
 
 
 def block_count(n_items: int) -> int:
@@ -187,8 +190,8 @@ def total_of(builder: Any, lanes: Any) -> Any:
     """The sum of the lanes, added half to half so that every processor rounds it alike."""
     half = WIDTH
     while half := half // 2:
-        places = ir.VectorType(cgutils.int32_t, WIDTH)([lane ^ half for lane in range(WIDTH)])
-        lanes = builder.fadd(lanes, builder.shuffle_vector(lanes, lanes, places))
+        places = [lane ^ half for lane in range(WIDTH)]
+        lanes = builder.fadd(lanes, _pick(builder, lanes, lanes, places))
     return builder.extract_element(lanes, cgutils.int32_t(0))
 
 
@@ -202,6 +205,36 @@ def lane_value(builder: Any, lanes: Any, lane: Any) -> Any:
 def first_lane(builder: Any, mask: Any) -> Any:
     """The lowest lane whose bit is set. `mask &= mask - 1` then clears that bit."""
     return builder.cttz(mask, cgutils.false_bit)
+
+
+def _pick(builder: Any, first: Any, second: Any, places: list[int]) -> Any:
+    return builder.shuffle_vector(
+        first, second, ir.VectorType(cgutils.int32_t, len(places))(places)
+    )
+
+
+@_instruction(_LANES, _LANES, _LANES)
+def pair_up(builder: Any, first: Any, second: Any) -> Any:
+    """Two numbers in each lane, rounded to single precision."""
+    places = [lane + side for lane in range(WIDTH) for side in (0, WIDTH)]
+    return builder.bitcast(builder.fptrunc(_pick(builder, first, second, places), _PAIRS), _VECTOR)
+
+
+@_instruction(_LANES, _LANES, _LANES, _LANES)
+def add_squared_gaps(builder: Any, *operands: Any) -> Any:
+    """`total + (first - second) ** 2`, where all three hold pairs."""
+    total, first, second = (builder.bitcast(lanes, _PAIRS) for lanes in operands)
+    gaps = builder.fsub(first, second)
+    squares = builder.fmul(gaps, gaps, flags=["contract"])
+    return builder.bitcast(builder.fadd(total, squares, flags=["contract"]), _VECTOR)
+
+
+@_instruction(_LANES, _LANES)
+def sum_of_pair(builder: Any, lanes: Any) -> Any:
+    """Each lane's pair added up, as an ordinary number."""
+    pairs = builder.bitcast(lanes, _PAIRS)
+    sides = (_pick(builder, pairs, pairs, [*range(side, 2 * WIDTH, 2)]) for side in (0, 1))
+    return builder.fpext(builder.fadd(*sides), _VECTOR)
 
 
 def _define_operator(function: Any, result: Any, emit: Callable[..., Any]) -> None:
