@@ -13,7 +13,7 @@ from orebody.clusters.centres.nearest_means import Means, find_nearest, room_for
 from orebody.clusters.geometry.distances import gather_blocks, spans
 from orebody.clusters.geometry.lanes import WIDTH, lane_value
 from orebody.clusters.geometry.packing import Packing
-from orebody.runtime.compiling import Array, kernel, step
+from orebody.runtime.compiling import Array, kernel, signed, step
 from orebody.runtime.intrinsics import prefetch, stopped
 from orebody.runtime.pool import Pool
 
@@ -239,8 +239,8 @@ def _measure(members: _Members, rows: Array, block: Array, means: Means, change:
 @kernel
 def _transfer(members: _Members, row: int, cluster: int, tally: Tally) -> None:
     if members.labels[row] != _UNASSIGNED:
-        _count(members, row, members.labels[row], -1, tally)
-    _count(members, row, cluster, 1, tally)
+        _count(members, row, members.labels[row], signed(-1), tally)
+    _count(members, row, cluster, signed(1), tally)
     members.labels[row] = cluster
 
 
