@@ -114,6 +114,11 @@ def test_a_weight_is_a_frequency_and_zero_is_absence():
     np.testing.assert_array_equal(weighted.labels_.repeat(counts), repeated.labels_)
 
 
+def test_a_missing_value_is_no_different_from_the_only_value_that_has_weight():
+    with pytest.raises(ob.InputError, match="from 1 distinct row"):
+        ob.KMeans(2).fit({"town": ["Ely", None, "Bath", "York"]}, sample_weight=[1, 1, 0, 0])
+
+
 def test_auto_finds_fifteen_groups_and_keeps_the_scores():
     points, groups = blobs(900, 6, 15)
     model = ob.KMeans().fit(points)

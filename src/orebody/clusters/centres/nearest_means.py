@@ -139,12 +139,7 @@ def _next_block(packed: Array, first: int, block: Array) -> int:
 def find_nearest(means: Means, block: Array) -> tuple[Lanes, Lanes]:
     """The nearest mean of each point of a block, and how much farther the next is at least."""
     n_axes = len(means.origin)
-    if n_axes:
-        for axis in range(0, n_axes, 2):
-            first, second = load(block, axis) - spread(means.origin[axis]), spread(0.0)
-            if axis + 1 < n_axes:
-                second = load(block, axis + 1) - spread(means.origin[axis + 1])
-            store(block, (1, axis // 2), pair_up(first, second))
+    _round_block(means.origin, block)
     is_rough = n_axes > 0
     while True:
         best, runner_up, winner = _rank(means, block, is_rough)
@@ -155,6 +150,15 @@ def find_nearest(means: Means, block: Array) -> tuple[Lanes, Lanes]:
         if (error < margins) == _EVERY_LANE:
             return winner, margins - error
         is_rough = False
+
+
+@step(inline=True)
+def _round_block(origin: Array, block: Array) -> None:
+    for axis in range(0, len(origin), 2):
+        first, second = load(block, axis) - spread(origin[axis]), spread(0.0)
+        if axis + 1 < len(origin):
+            second = load(block, axis + 1) - spread(origin[axis + 1])
+        store(block, (1, axis // 2), pair_up(first, second))
 
 
 @step(inline=True)

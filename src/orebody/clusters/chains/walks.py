@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orebody.clusters.chains.transitions import Links, Transitions, Walks
-from orebody.clusters.geometry.lanes import WIDTH, Lanes, load, spread, store
+from orebody.clusters.geometry.lanes import QUAD, WIDTH, Lanes, add_quad, load, spread, store
 from orebody.clusters.mixtures.em import Sums, add_up
 from orebody.clusters.mixtures.memberships import (
     Totals,
@@ -51,23 +51,25 @@ class Counts(NamedTuple):
     background: Array
 
 
-class _Scorer(NamedTuple):
-    """The chains in lanes."""
+class _Tables(NamedTuple):
+    """The chains, or their sums, as the pass reads them."""
 
-    log_weights: Array
-    chances: Array
-    background: Array
+    cells: Array
+    """With as many columns as fill whole quads. In lanes, this table would outgrow the cache."""
     fallbacks: Array
-    """The fallback cell of each source."""
+    """In lanes: the fallback cell of each source."""
+    background: Array
+    """In lanes."""
 
 
 class _Room(NamedTuple):
     """The working room of one task."""
 
+    log_weights: Array
     scores: Array
     products: Array
     chances: Array
-    """By block and entry of a sequence: its chance, summed over the items of the event before."""
+    """By entry of a sequence, and block: its chance, summed over the items of the event before."""
 
 
 @dataclass(frozen=True)
@@ -94,27 +96,28 @@ class LinkedWalks:
     def sum_up(
         self, parameters: Chains, rows: Array, pool: Pool, verdicts: Verdicts, n_mixtures: int = 1
     ) -> Sums:
-        n_clusters = len(parameters.weights)
-        scorer = _Scorer(
-            to_lanes(np.log(parameters.weights)[None], fill=-np.inf),
-            to_lanes(parameters.chances, fill=1.0),
+        n_clusters, fallbacks = len(parameters.weights), self.transitions.fallbacks
+        chains = _Tables(
+            aligned(len(parameters.chances), n_clusters + -n_clusters % QUAD, fill=0.0),
+            to_lanes(parameters.chances[fallbacks], fill=1.0),
             to_lanes(parameters.background, fill=1.0),
-            self.transitions.fallbacks,
         )
+        chains.cells[:, :n_clusters] = parameters.chances
+        log_weights = to_lanes(np.log(parameters.weights)[None], fill=-np.inf)
 
         def sum_part(part: Array) -> Sums:
-            totals, n_blocks = Totals.empty(n_clusters, n_mixtures), len(scorer.chances)
+            totals, n_blocks = Totals.empty(n_clusters, n_mixtures), len(log_weights)
             scores, products = aligned(2, n_blocks * WIDTH)
-            room = _Room(scores, products, aligned(n_blocks, self._longest, WIDTH))
-            like = scorer.chances, scorer.background
-            sums = Counts(*(aligned(*lanes.shape, fill=0.0) for lanes in like))
+            room = _Room(log_weights, scores, products, aligned(self._longest, n_blocks, WIDTH))
+            sums = _Tables(*(aligned(*table.shape, fill=0.0) for table in chains))
             data = self.walks, self.links
-            _sum_walks(data, part, scorer, room, totals, sums, verdicts, pool.stop)
+            _sum_walks(data, part, chains, room, totals, sums, verdicts, pool.stop)
             return Sums(totals, sums)
 
         n_entries = len(self.walks.codes) * len(rows) // max(len(self), 1)
-        totals, lanes = add_up(pool.map(sum_part, self._parts(rows, n_entries), 8 * n_entries))
-        cells, background = (from_lanes(one, n_clusters) for one in lanes)
+        totals, sums = add_up(pool.map(sum_part, self._parts(rows, n_entries), 8 * n_entries))
+        cells, background = sums[0][:, :n_clusters], from_lanes(sums[2], n_clusters)
+        cells[fallbacks] = from_lanes(sums[1], n_clusters)
         return Sums(totals, (cells * parameters.chances, background * parameters.background))
 
     @cached_property
@@ -131,28 +134,43 @@ class LinkedWalks:
 def _sum_walks(
     data: tuple[Walks, Links],
     rows: Array,
-    scorer: _Scorer,
+    chains: _Tables,
     room: _Room,
     totals: Totals,
-    sums: Counts,
+    sums: _Tables,
     verdicts: Verdicts,
     stop: Array,
 ) -> None:
-    """The sums still want multiplying by their parameters, which is the same for every row."""
-    walks, links = data
+    """The sums still want multiplying by their parameters, which is the same for every row.
+
+    A sequence's links are taken in one loop. Loops for each entry would end unforeseeably.
+    """
+    (walks, links), n_blocks = data, len(room.log_weights)
+    n_quads, quads_an_entry = chains.cells.shape[1] // QUAD, n_blocks * WIDTH // QUAD
     for row in rows:
         if stopped(stop):
             return
         events = walks.event_offsets[row], walks.event_offsets[row + 1]
-        for block in range(len(scorer.chances)):
-            _find_chances(walks, links, events, scorer, block, room.chances)
-            store(room.scores, block, load(scorer.log_weights, block))
-            clusters = range(block * WIDTH, min((block + 1) * WIDTH, len(totals.sizes)))
-            _score(walks, events, block, clusters, room)
+        first, last = walks.item_offsets[events[0]], walks.item_offsets[events[1]]
+        own = slice(links.offsets[first], links.offsets[last])
+        own_cells, own_entries = links.cells[own], links.entries[own]
+        for block in range(n_blocks):
+            _fall_back(walks, events, chains, block, room.chances)
+        for quad in range(n_quads):
+            for link, cell in enumerate(own_cells):
+                at = own_entries[link] * quads_an_entry + quad
+                add_quad(room.chances, at, chains.cells, cell * n_quads + quad)
+        for block in range(n_blocks):
+            _score(walks, events, block, len(totals.sizes), room)
         weigh(room.scores, row, totals, verdicts)
-        if not len(verdicts.labels):
-            for block in range(len(scorer.chances)):
-                _add(walks, links, events, scorer, block, room, sums)
+        if len(verdicts.labels):
+            continue
+        for block in range(n_blocks):
+            _credit(walks, events, chains, block, room, sums)
+        for quad in range(n_quads):
+            for link, cell in enumerate(own_cells):
+                at = own_entries[link] * quads_an_entry + quad
+                add_quad(sums.cells, cell * n_quads + quad, room.chances, at)
 
 
 @step(inline=True)
@@ -161,35 +179,37 @@ def _entries(walks: Walks, event: int) -> range:
 
 
 @step(inline=True)
-def _links(walks: Walks, links: Links, events: tuple[int, int]) -> range:
-    """All the links of a sequence. A loop for each entry would end where none can foresee."""
-    first, stop = walks.item_offsets[events[0]], walks.item_offsets[events[1]]
-    return range(np.uint64(links.offsets[first]), np.uint64(links.offsets[stop]))
+def _fallback(walks: Walks, event: int, chains: _Tables, block: int) -> Lanes:
+    """The chance of the fallback, summed over the items of an event."""
+    total = spread(0.0)
+    for entry in _entries(walks, event):
+        total += load(chains.fallbacks, (block, signed(walks.codes[entry])))
+    return total
 
 
 @step(inline=True)
-def _find_chances(
-    walks: Walks, links: Links, events: tuple[int, int], scorer: _Scorer, block: int, chances: Array
+def _fall_back(
+    walks: Walks, events: tuple[int, int], chains: _Tables, block: int, chances: Array
 ) -> None:
+    """Give each entry the chance that it has with no link."""
     origin = walks.item_offsets[events[0]]
     for event in range(events[0] + 1, events[1]):
-        fallback = _fallback(walks, event - 1, scorer, block)
+        fallback = _fallback(walks, event - 1, chains, block)
         for entry in _entries(walks, event):
-            liking = load(scorer.background, (block, signed(walks.codes[entry])))
-            store(chances, (block, signed(entry) - origin), fallback * liking)
-    for link in _links(walks, links, events):
-        chance = load(scorer.chances, (block, signed(links.cells[link])))
-        increase(chances, (block, signed(links.entries[link])), chance)
+            liking = load(chains.background, (block, signed(walks.codes[entry])))
+            store(chances, (signed(entry) - origin, block), fallback * liking)
 
 
 @step(inline=True)
-def _score(walks: Walks, events: tuple[int, int], block: int, clusters: range, room: _Room) -> None:
-    """Add the log of the sequence's chance. Logs are slow, so chances are multiplied first."""
+def _score(walks: Walks, events: tuple[int, int], block: int, n_clusters: int, room: _Room) -> None:
+    """The log of the sequence's joint chance. Logs are slow, so chances are multiplied first."""
+    store(room.scores, block, load(room.log_weights, block))
+    clusters = range(block * WIDTH, min((block + 1) * WIDTH, n_clusters))
     product, origin = spread(1.0), walks.item_offsets[events[0]]
     for event in range(events[0] + 1, events[1]):
         each_source = spread(1 / (walks.item_offsets[event] - walks.item_offsets[event - 1]))
         for entry in _entries(walks, event):
-            product = product * (load(room.chances, (block, signed(entry) - origin)) * each_source)
+            product = product * (load(room.chances, (signed(entry) - origin, block)) * each_source)
             if product < spread(_NEAR_UNDERFLOW):
                 store(room.products, block, product)
                 _add_logs(room, clusters)
@@ -205,37 +225,21 @@ def _add_logs(room: _Room, clusters: range) -> None:
 
 
 @step(inline=True)
-def _add(
-    walks: Walks,
-    links: Links,
-    events: tuple[int, int],
-    scorer: _Scorer,
-    block: int,
-    room: _Room,
-    sums: Counts,
+def _credit(
+    walks: Walks, events: tuple[int, int], chains: _Tables, block: int, room: _Room, sums: _Tables
 ) -> None:
-    """Share each item among the ways in which it could have come about."""
+    """Credit the fallbacks with their part in each item.
+
+    An entry's chance is replaced by the credit that each of its links is then due.
+    """
     membership, origin = load(room.scores, block), walks.item_offsets[events[0]]
-    credits = room.chances  # each takes the place of the chance that it is made from
     for event in range(events[0] + 1, events[1]):
-        fallback, by_fallback = _fallback(walks, event - 1, scorer, block), spread(0.0)
+        fallback, by_fallback = _fallback(walks, event - 1, chains, block), spread(0.0)
         for entry in _entries(walks, event):
-            place, item = (block, signed(entry) - origin), (block, signed(walks.codes[entry]))
+            place, item = (signed(entry) - origin, block), (block, signed(walks.codes[entry]))
             credit = membership / load(room.chances, place)
-            store(credits, place, credit)
+            store(room.chances, place, credit)
             increase(sums.background, item, credit * fallback)
-            by_fallback += credit * load(scorer.background, item)
+            by_fallback += credit * load(chains.background, item)
         for entry in _entries(walks, event - 1):
-            increase(sums.cells, (block, scorer.fallbacks[walks.codes[entry]]), by_fallback)
-    for link in _links(walks, links, events):
-        credit = load(credits, (block, signed(links.entries[link])))
-        increase(sums.cells, (block, signed(links.cells[link])), credit)
-
-
-@step(inline=True)
-def _fallback(walks: Walks, event: int, scorer: _Scorer, block: int) -> Lanes:
-    """The chance of the fallback, summed over the items of an event."""
-    total = spread(0.0)
-    for entry in _entries(walks, event):
-        total += load(scorer.chances, (block, scorer.fallbacks[walks.codes[entry]]))
-    return total
+            increase(sums.fallbacks, (block, signed(walks.codes[entry])), by_fallback)

@@ -19,7 +19,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 16
+WIDTH, QUAD = 16, 4
 Lanes = Any
 """Stands for the compiled type in annotations."""
 
@@ -46,9 +46,9 @@ class _LanesModel(models.PrimitiveModel):
 _LANES = _LanesType()
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, kinds: Any, arguments: Any, run: Any = _VECTOR) -> Any:
     """Where the lanes named by the first two arguments, an array and an index, begin."""
-    array_type, index_type = signature.args[:2]
+    array_type, index_type = kinds[:2]
     array = context.make_array(array_type)(context, builder, arguments[0])
     if isinstance(index_type, types.BaseTuple):
         block, column = cgutils.unpack_tuple(builder, arguments[1])
@@ -56,9 +56,9 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     else:
         index = arguments[1]
     if context.enable_boundscheck:
-        whole_blocks = builder.sdiv(array.nitems, index.type(WIDTH))
+        whole_blocks = builder.sdiv(array.nitems, index.type(run.count))
         cgutils.do_boundscheck(context, builder, index, whole_blocks)
-    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [index])
+    return builder.gep(builder.bitcast(array.data, run.as_pointer()), [index])
 
 
 def _is_plain(array: Any) -> bool:
@@ -70,7 +70,9 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
     """The `index`th run of `WIDTH` floats in an array; in three dimensions, `array[index]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8, typ=_VECTOR)
+        return builder.load(
+            _address(context, builder, signature.args, arguments), align=8, typ=_VECTOR
+        )
 
     return (_LANES(array, index), generate) if _is_plain(array) else None
 
@@ -80,7 +82,7 @@ def store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Write lanes to where `load` would read them."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+        builder.store(arguments[2], _address(context, builder, signature.args, arguments), align=8)
 
     return (types.void(array, index, lanes), generate) if _is_plain(array) else None
 
@@ -101,6 +103,21 @@ def look_up(_typing: Any, values: Any, places: Any) -> Any:
         return found
 
     return (_LANES(values, places), generate) if _is_plain(values) else None
+
+
+@intrinsic
+def add_quad(_typing: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    """Add the `start`th run of `QUAD` floats of one array to the `at`th of another."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        quad = ir.VectorType(ir.DoubleType(), QUAD)
+        to = _address(context, builder, signature.args[:2], arguments[:2], quad)
+        origin = _address(context, builder, signature.args[2:], arguments[2:], quad)
+        total = builder.fadd(*(builder.load(one, align=8, typ=quad) for one in (to, origin)))
+        builder.store(total, to, align=8)
+
+    is_plain = _is_plain(target) and _is_plain(source)
+    return (types.void(target, types.int64, source, types.int64), generate) if is_plain else None
 
 
 def _instruction(result: Any, *operands: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -112,9 +112,9 @@ class Space:
 
     def pack(self, matrix: Array, pool: Pool, *, has_gaps: bool = True) -> Array:
         """Place encoded rows, packed. The result may be the caller's array: never write to it."""
-        stays = not (has_gaps or self.offsets.any() or (self.units != 1).any())
+        moves = has_gaps or self.packing.n_codes or self.offsets.any() or (self.units != 1).any()
         # Kernels would be compiled again for an array that is strided or read-only.
-        if stays and matrix.flags.carray:
+        if not moves and matrix.flags.carray:
             return matrix
         cells, strides = _flat(matrix)
         packed, placing = np.empty(matrix.shape), self._placing()
@@ -190,6 +190,8 @@ class Space:
         plain, starts = self.packing.plain_axes, self.packing.offsets[:-1]
         fills = np.full(len(plain), np.nan) if self.metric == GOWER else self.means[plain]
         missing_codes = len(self.packing.coded_axes) + np.arange(len(starts))
+        for code in np.flatnonzero(self.packing.missing == self.packing.present):
+            missing_codes[starts.searchsorted(code, "right") - 1] = code  # the only value in use
         return _Placing(
             np.argsort(self._widths > 1, kind="stable").astype(np.uint64),
             np.append(fills, missing_codes - starts),
