@@ -27,7 +27,8 @@ class ItemCodes:
 
     def items(self) -> pl.DataFrame:
         """The `name` and `count` of each code."""
-        counts = dict(self._item_counts.rows())
+        known = self._item_counts
+        counts = dict(known.filter(known.to_series().is_in(list(self._codes))).rows())
         names = [str(item) for item in self._codes]
         return pl.DataFrame({"name": names, "count": [counts[item] for item in self._codes]})
 
