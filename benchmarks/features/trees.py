@@ -108,7 +108,7 @@ def saving_and_loading(rows):
 
 def command(*options):
     def prepare(rows):
-        if not isinstance(rows.X, pl.DataFrame) or rows.X.width > 10 or rows.y.mean() > 0.02:
+        if not isinstance(rows.X, pl.DataFrame) or rows.X.width > 10 or rows.y.mean() > 0.05:
             return None  # a process takes a second to start, so only the rare class is run
         rows.X.with_columns(y=rows.y).write_csv("rows.csv")
         words = [sys.executable, "-m", "orebody", "tree", "rows.csv", "--target", "y", *options]

@@ -13,15 +13,7 @@ from orebody.runtime.pool import Pool
 from orebody.trees.growing.dealing import copy_lists
 from orebody.trees.growing.sorting import sort_column
 from orebody.trees.growing.tasks import Task, space_for
-from orebody.trees.growing.workspace import (
-    ENTROPY,
-    FINISHED,
-    WAITING,
-    Job,
-    Limits,
-    Space,
-    Store,
-)
+from orebody.trees.growing.workspace import ENTROPY, FINISHED, WAITING, Job, Limits, Space, Store
 from orebody.trees.structures.tree import Tree
 from orebody.trees.structures.walking import Splits, cells_of
 from orebody.trees.training import Training
@@ -92,7 +84,7 @@ class Grower:
             store = self._store(sample, columns, fractional, last)
             root = [Task.filling(store, np.array([(0, 0, len(store.rows), 0)], WAITING), job)]
             del store  # so that it is freed as soon as its tasks are done
-            logs = _run_tasks(method, job, root, pool)
+            logs = _Crew(method, job, pool).finish(root)
         return self._assemble(logs)
 
     def _sort(self, columns: list[int]) -> None:
@@ -164,27 +156,32 @@ class Grower:
         return Tree.from_class_weights(splits, totals, nodes["gain"])
 
 
-def _run_tasks(method: Method, job: Job, first: list[Task], pool: Pool) -> list[_Done]:
-    """A thread goes on with the larger part of what it leaves, and hands the other to the pool."""
-    logs: list[_Done] = []
-    started: list[Future[None]] = []
+class _Crew:
+    """The threads that grow one tree. Each goes on with the larger part of what it leaves."""
 
-    def work(tasks: list[Task]) -> None:
+    def __init__(self, method: Method, job: Job, pool: Pool) -> None:
+        self._method, self._job, self._pool = method, job, pool
+        self._logs: list[_Done] = []
+        self._started: list[Future[None]] = []
+
+    def finish(self, root: list[Task]) -> list[_Done]:
+        self._started.append(self._pool.submit(self._work, root))
+        for future in self._started:  # the list grows meanwhile
+            self._pool.first_finished([future])
+            future.result()
+        return self._logs
+
+    def _work(self, tasks: list[Task]) -> None:
+        job, pool = self._job, self._pool
         while tasks and not pool.stop[0]:
             # Rows that go down several branches multiply, and would make ever more small tasks.
-            doublings = len(started) // (2 * _TASKS_A_THREAD * pool.n_threads)
+            doublings = len(self._started) // (2 * _TASKS_A_THREAD * pool.n_threads)
             sized = job._replace(task_size=min(job.task_size << doublings, _NO_LIMIT))
-            log, tasks = _run(method, sized, tasks.pop(), pool.stop)
-            logs.append(log)
+            log, tasks = _run(self._method, sized, tasks.pop(), pool.stop)
+            self._logs.append(log)
             if len(tasks) > 1:
                 tasks.sort(key=lambda task: -task.waiting["size"].sum())
-                started.append(pool.submit(work, [tasks.pop()]))
-
-    started.append(pool.submit(work, first))
-    for future in started:  # the list grows meanwhile
-        pool.first_finished([future])
-        future.result()
-    return logs
+                self._started.append(pool.submit(self._work, [tasks.pop()]))
 
 
 def _run(method: Method, job: Job, task: Task, stop: Array) -> tuple[_Done, list[Task]]:
