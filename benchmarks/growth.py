@@ -1,6 +1,7 @@
 """Times every feature on a tiny input, a usual one and ten times that, and prints the growth."""
 
 import contextlib
+import gc
 import pkgutil
 import tempfile
 import warnings
@@ -33,6 +34,7 @@ def growth(prepare: Callable, inputs: list) -> list[str] | None:
     if warm_up is None:
         return None
     warm_up()
+    gc.freeze()  # each run starts with a collection, which need not go through all that is loaded
     tiny, usual, large = (best_run(prepare, data) for data in inputs)
     return [
         f"{tiny['seconds'] * 1000:.1f}",
