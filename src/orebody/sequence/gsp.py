@@ -51,7 +51,7 @@ def gsp(job: Job, budget: Budget, pool: Pool) -> Array:
             candidates.nodes["count"] = _count(tracer, nodes, candidates.nodes)
             frequent.append(candidates.where(candidates.nodes["count"] >= job.min_count))
             budget.spend(frequent[-1].nodes)
-            pool.run(lookout.look)
+            pool.run(lookout.look, frequent[-1].nodes)
         level = Level(*map(np.concatenate, zip(*frequent, strict=True)))
         if len(level.nodes) == 0:
             break

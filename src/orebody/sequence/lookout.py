@@ -18,7 +18,8 @@ from orebody.sequence.growth import Start, take_turn
 from orebody.sequence.job import Budget
 
 _SURE = 1e12
-_QUIET_SECONDS = 0.1
+_QUIET_SECONDS = 0.4
+"""Most searches end sooner, and are spared the memory of a trial."""
 _LEAST_SHARE, _MOST_SHARE = 1 / 20, 2 / 3
 """Of one thread's time. It rises as recent estimates near the limit and pass it."""
 _WIDEST, _DEEPEST = 256, 200
@@ -35,8 +36,13 @@ class Lookout:
         self._since, self._seconds_spent = perf_counter() + _QUIET_SECONDS, 0.0
         self._evidence, self._recent, self._width = 1.0, 0.0, 1
 
-    def look(self) -> None:
-        """Make the trials that are due, and refuse the search if they show it to be too large."""
+    def look(self, found: Array) -> None:
+        """Make the trials that are due, and refuse the search if they show it to be too large.
+
+        Trials start early if a newly found pattern is so long that its parts could be too many.
+        """
+        if found["size"].max(initial=0) >= self._budget.limit.bit_length():
+            self._since = min(self._since, perf_counter())
         if not self._lock.acquire(blocking=False):
             return
         try:

@@ -32,7 +32,7 @@ def prefixspan(job: Job, budget: Budget, pool: Pool) -> Array:
         for frontier, space in turns(start.frontier, start.space, n_claimed, pool.stop):
             growth, found = take_turn(start.grow, frontier, space, growth, TURN)
             budget.spend(found)
-            lookout.look()
+            lookout.look(found)
         return growth
 
     pool.progress = lambda: min(float(n_claimed[0]) / len(shared), 1)
