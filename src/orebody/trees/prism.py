@@ -224,7 +224,7 @@ def _settled(tests: Checks, labels: Array, training: Training, n_jobs: int | Non
     """The list, less each rule that earlier ones leave with no rows, or mostly with wrong ones."""
     n_classes, weights = training.n_classes, training.weights
     rules = RuleList(tests, np.zeros((len(labels) + 1, n_classes)), np.zeros(len(labels) + 1))
-    ends = rules.apply(training.matrix, n_jobs).astype(np.int64)
+    ends = rules.apply(training.matrix, n_jobs)
     while True:
         counts = np.bincount(ends * n_classes + training.target, weights, rules.values.size)
         counts = counts.reshape(-1, n_classes)

@@ -93,7 +93,7 @@ class Training:
         """For each node, its rows in each class; or for a number, its rows and squared error."""
         leaves, frequencies = voter.apply(self.matrix, n_jobs), self.frequencies
         if self.classes is not None:
-            cells = leaves * np.int64(self.n_classes)
+            cells = leaves * self.n_classes
             cells += self.target
             counts = np.bincount(cells, frequencies, voter.values.size)
             return voter.roll_up(counts.reshape(voter.values.shape))

@@ -86,7 +86,7 @@ class Model(Saveable, BaseEstimator):
     def apply(self, X: Any) -> Array:
         """The number of each row's leaf; for a boosted model, a column for each tree."""
         leaves = self._leaves(self._encode(X))
-        return (leaves[0] if len(leaves) == 1 else np.column_stack(leaves)).astype(np.intp)
+        return leaves[0] if len(leaves) == 1 else np.column_stack(leaves)
 
     def rules(self) -> LeafRules:
         """An IF-THEN rule for each leaf, with one condition for each column that it tests."""

@@ -65,7 +65,7 @@ def folds_of(cv: Any, training: Training, X: Any, y: Any, random_state: Any) -> 
 def try_out(tree: Tree, loss: Loss, held_out: HeldOut, n_jobs: int | None = 1) -> Trial:
     """Add up the loss of the held-out rows at every node on their way."""
     rows = np.flatnonzero(held_out.shares)
-    nodes = tree.apply(held_out.matrix, n_jobs, rows).astype(np.int64)
+    nodes = tree.apply(held_out.matrix, n_jobs, rows)
     target, shares = held_out.target[rows], held_out.shares[rows]
     weights, frequencies = held_out.weights[rows] * shares, held_out.frequencies[rows] * shares
     amounts = [weights.sum(), frequencies.sum()]

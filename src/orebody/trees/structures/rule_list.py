@@ -69,7 +69,7 @@ class RuleList(Partition):
         return RuleList(tests, self.values[kept], self.weights[kept])
 
     def apply(self, matrix: Matrix, n_jobs: int | None = None) -> Array:
-        index, rules = self._index, np.empty(len(matrix), np.uint32)
+        index, rules = self._index, np.empty(len(matrix), np.int64)
 
         def match(start: int) -> None:
             rows = slice(start, start + _TASK_ROWS)

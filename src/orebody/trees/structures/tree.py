@@ -158,22 +158,22 @@ class Tree(Partition):
     def apply(self, matrix: Matrix, n_jobs: int | None = None, rows: Array | None = None) -> Array:
         """The leaf of each row, or of each of the numbered `rows`."""
         cells, only_cuts = cells_of(matrix), self._only_cuts
-        rows = np.arange(len(matrix), dtype=np.uint32) if rows is None else rows.astype(np.uint32)
-        leaves = np.empty(len(rows), np.uint32)
+        leaves = np.empty(len(matrix if rows is None else rows), np.int64)
 
         def walk(start: int) -> None:
-            part = slice(start, start + _TASK_ROWS)
-            find_leaves(self.splits, only_cuts, cells, rows[part], leaves[part])
+            end = min(start + _TASK_ROWS, len(leaves))
+            own = np.arange(start, end) if rows is None else rows[start:end]
+            find_leaves(self.splits, only_cuts, cells, own.astype(np.uint32), leaves[start:end])
 
-        if len(rows) <= _TASK_ROWS:
+        if len(leaves) <= _TASK_ROWS:
             walk(0)
         else:
             with Pool("Predicting", n_jobs) as pool:
-                pool.map(walk, range(0, len(rows), _TASK_ROWS))
+                pool.map(walk, range(0, len(leaves), _TASK_ROWS))
         return leaves
 
     def reaching(self, matrix: Matrix, node: int) -> Array:
-        nodes = self.apply(matrix).astype(np.int64)
+        nodes = self.apply(matrix)
         while (below := nodes > node).any():
             nodes[below] = self.parents[nodes[below]]
         return nodes == node

@@ -100,10 +100,9 @@ def find_leaves(splits: Splits, only_cuts: Array, cells: Cells, rows: Array, lea
             n_before, n_moving = n_moving, 0
             for place in range(n_before):
                 index = moving[place]
-                node, row = leaves[index], rows[index]
+                node, row = np.uint64(leaves[index]), rows[index]
                 value, cut = cell(cells, row, splits.column[node]), only_cuts[node]
-                later_row = rows[min(index + np.uint64(_BLOCK_ROWS), np.uint64(len(rows) - 1))]
-                _prefetch_cell(cells, later_row, splits.column[node])
+                _prefetch_cell(cells, row + _BLOCK_ROWS, splits.column[node])
                 child = splits.first_child[node] + (value > cut)
                 if np.isnan(value - cut):
                     child = child_for(splits, signed(node), value)
