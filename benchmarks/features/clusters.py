@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import orebody as ob
 from orebody.cli.main import main
 
-USUAL = 10_000
+USUAL = 5_000
 
 
 def points(n_rows: int, n_columns: int, n_groups: int, spread: float = 10) -> np.ndarray:
@@ -63,6 +63,16 @@ def fit(model, *, part: int = 1, then: Callable | None = None) -> Callable:
         else:
             data = frame.head(max(frame.height // part, 40))
         return partial(model.fit, data) if then is None else partial(then, model.fit(data), data)
+
+    return prepare
+
+
+def search(model, then: Callable | None = None) -> Callable:
+    """A method that searches a tree of boxes, and so is quadratic on many axes."""
+
+    def prepare(frame: pl.DataFrame) -> Callable | None:
+        has_many_axes = frame.width > 10 or "shop" in frame.columns
+        return fit(model, part=10 if has_many_axes else 1, then=then)(frame)
 
     return prepare
 
@@ -121,12 +131,12 @@ FEATURES = {
     "centroid linkage": fit(ob.Agglomerative(6, linkage="centroid"), part=10),
     "average linkage": fit(ob.Agglomerative(6, linkage="average", metric="gower"), part=10),
     "complete linkage": fit(ob.Agglomerative(6, linkage="complete", metric="sqeuclidean"), part=10),
-    "single linkage": fit(ob.Agglomerative(6, linkage="single")),
+    "single linkage": search(ob.Agglomerative(6, linkage="single")),
     "DIANA": fit(ob.Divisive(6, algorithm="diana"), part=10),
     "bisecting": fit(ob.Divisive(6, algorithm="bisecting")),
-    "DBSCAN": fit(ob.DBSCAN(scale=True)),
-    "DBSCAN, predict": fit(ob.DBSCAN(metric="manhattan"), then=predict),
-    "HDBSCAN": fit(ob.HDBSCAN(scale=True)),
+    "DBSCAN": search(ob.DBSCAN(scale=True)),
+    "DBSCAN, predict": search(ob.DBSCAN(metric="manhattan"), then=predict),
+    "HDBSCAN": search(ob.HDBSCAN(scale=True)),
     "HDBSCAN, Gower": fit(ob.HDBSCAN(metric="gower"), part=10),
     "mixture": fit(ob.Mixture(6)),
     "mixture, auto": fit(ob.Mixture()),
