@@ -1,4 +1,4 @@
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 import polars as pl
 import pytest
@@ -12,6 +12,13 @@ SALES = pl.DataFrame(
         "Day": [date(2025, 1, 31), date(2025, 2, 1), date(2025, 2, 2)],
         "At": [datetime(2025, 1, 31, 9), datetime(2025, 2, 1, 9), datetime(2025, 2, 1, 18)],
         "Country": pl.Series(["UK", "France", "UK"], dtype=pl.Categorical),
+        "n": pl.Series([1, 5, 9], dtype=pl.UInt32),
+        "opens": [time(8), time(9), time(10)],
+        "wait": [timedelta(days=days) for days in (1, 7, 30)],
+        "side": pl.Series(
+            [["ink"], ["ink", "pen"], ["o's"]], dtype=pl.List(pl.Enum(["ink", "o's", "pen"]))
+        ),
+        "steps": [[[7]], [[7], [8]], [[8, 9]]],
     }
 )
 
@@ -26,6 +33,24 @@ SALES = pl.DataFrame(
         ("at between '2025-02-01' and '2025-02-01 12:00'", [1]),
         ("day >= 2025-02-01 and country <> 'on 2025-02-01'", [1, 2]),
         ("extract(month from day) = 1", [0]),
+        ("1 < n < 9", [1]),
+        ("9 ≥ n > 1 and n ≠ 5", [2]),
+        ("not 1 < abs(n - 10) ≤ 5", [0, 2]),
+        ("2025-01-31 < day <= '2025-02-01'", [1]),
+        ("n > 5 | n < 5 & country = 'France'", [2]),
+        ("n > 1 && country <> '1 < 2 < 3 | ≤' || n == 0", [1, 2]),
+        ("case when n > 1 then n else 9 end > 5", [0, 2]),
+        ('"Unit Price" = null', [2]),
+        ('"Unit Price" != NULL', [0, 1]),
+        ("n - 6 < 0", [0, 1]),
+        ("wait >= INTERVAL '7 days' and opens < TIME '10:00:00'", [1]),
+        ("side = 'ink'", [0]),
+        ("SIDE != 'ink' and country <> 'side = 1'", [1, 2]),
+        ("side = 'o''s' or side = 'absent'", [2]),
+        ("array_contains(side, 'ink') and array_length(side) = 2", [1]),
+        ("side in ('ink', 'o''s') and steps NOT IN (7)", [2]),
+        ("steps = 7", [0]),
+        ("array_contains(steps, 8)", [1, 2]),
         (pl.col("country") == "France", [1]),
     ],
 )
@@ -44,6 +69,15 @@ def test_conditions(condition, rows):
         ("day like '2025%'", "year first"),
         ("day > 1/2/2025", "year first"),
         ('2025 < "Day"', "year first"),
+        ("n > 5k", "plain digits"),
+        ("n = 1 = 5", "AND or OR"),
+        ("n <> 1-5", "Write a range"),
+        ("'Country' <> 'UK'", "column name goes in"),
+        ("wait > 7", "INTERVAL"),
+        ("opens > 9", "TIME"),
+        ("side like 'in%'", r"^[^\[]*array_contains\(side, 'tea'\)[^\[]*$"),
+        ("side > 1", "array_contains"),
+        pytest.param("(" * 5000, "too many brackets", id="deep"),
         ("day", "not a condition"),
     ],
 )
