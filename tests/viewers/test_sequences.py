@@ -62,3 +62,7 @@ def test_drill_through_lists_the_sequences_of_a_pattern(view, patterns, historie
     assert " ".join(patterns.head(1).matches(histories)["sequence"].head(20)) in " ".join(
         page.text.split()
     )
+
+
+def test_the_tree_of_rules_says_that_it_holds_only_their_patterns(view, rules):
+    assert "Only the patterns that the rules are made of" in view(rules).tab("Pattern tree").text

@@ -9,7 +9,7 @@ import { tip } from "../parts/tooltip.js";
 
 const BRANCHES_AT_FIRST = 10;
 
-export function drawPatternTree(panel, { items, patterns, nSequences }) {
+export function drawPatternTree(panel, { items, patterns, rules, nSequences }) {
   const words = itemWords(items);
   const root = prefixTree(patterns, items, nSequences);
   const outline = el("div.outline");
@@ -56,7 +56,11 @@ export function drawPatternTree(panel, { items, patterns, nSequences }) {
     ]);
   }
 
-  const meaning = "Open a step to see what follows it, and in how many of its sequences.";
+  const meaning = rules
+    ? "Only the patterns that the rules are made of. Open a step to see what follows it in a " +
+      "rule. Commoner followers that make no rule are not shown."
+    : "The patterns of this page, by their beginnings. Open a step to see how they go on, and in " +
+      "how many of its sequences.";
   fill(panel, card(null, meaning, toolbar(first), outline));
   update();
 }
