@@ -38,6 +38,11 @@ def test_totals_and_notes_are_left_out(tmp_path, rows):
         "1,Total,\n2,Total,\n3,Total,\n",
         "1,Esso,4\n2,Total,\n3,Shell,5\n4,Total,6\n",
         "North,tea,1\nNorth,jam,1\nSouth,,\n",
+        "A,tea,1\nB,jam,2\nC,egg,3\nD,ham,6\n",
+        "A,tea,1\nB,jam,2\nC,egg,3\nD,,6\n",
+        "0,tea,1\n1,jam,2\n2,egg,3\n3,,\n",
+        "A,tea,1\nB,jam,2\nC,egg,3\nSomme,,5\n",
+        "A,tea,1\nB,jam,2\nC,egg,3\nD,Average,7\n",
     ],
 )
 def test_rows_that_only_seem_so_stay(tmp_path, rows):
@@ -60,3 +65,46 @@ def test_a_row_of_units_is_left_out(tmp_path):
     assert ob.read_table(write(tmp_path, f"a,b,c\n,kg,$\n{body}")).row(0) == ("tea", 1.5, 2)
     assert ob.read_table(write(tmp_path, f"a,b,c\n,NA,NA\n{body}")).height == 12
     assert ob.read_table(write(tmp_path, f"a,b,c\njam,-,-\n{body}")).height == 12
+
+
+def customers(n_rows):
+    """Rows of a name, an age and an income, and the sum of the incomes."""
+    incomes = [1000 + 37 * (row % 11) for row in range(n_rows)]
+    rows = (f"C{row},{30 + 2 * (row % 2)},{income}\n" for row, income in enumerate(incomes))
+    return "name,age,income\n" + "".join(rows), sum(incomes)
+
+
+@pytest.mark.parametrize("n_rows", [12, 300])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "Total,,{sum}\nAverage,31,{mean}\n",
+        "Average,31,{mean}\nTotal,31,{sum}\n",
+        ",,{sum}\n",
+        ",{ages},{sum}\n,31,{mean}\n",
+        "Gesamt,31,{sum}\n",
+        "Summe,{ages},{sum}\n",
+        "Ukupno,,{sum}\nProsjek,31,{mean}\n",
+    ],
+)
+def test_sums_and_averages_at_the_end_are_left_out(tmp_path, n_rows, ending):
+    body, total = customers(n_rows)
+    text = body + ending.format(sum=total, mean=total // n_rows, ages=31 * n_rows)
+    clean = ob.read_table(write(tmp_path, body, "clean.csv"))
+    cells = [line.split(",") for line in text.splitlines()]
+    for path in (write(tmp_path, text), write_workbook(tmp_path, Data=cells)):
+        assert ob.read_table(path).equals(clean)
+
+
+@pytest.mark.parametrize("n_rows", [12, 300])
+def test_a_sum_that_looks_like_data_stays_with_a_warning(tmp_path, n_rows):
+    body, total = customers(n_rows)
+    with pytest.warns(ob.DataWarning, match='"Ukupno".*holds the sums'):
+        table = ob.read_table(write(tmp_path, f"{body}Ukupno,{31 * n_rows},{total}\n"))
+    assert table.height == n_rows + 1
+
+
+def test_a_real_row_below_a_total_stays(tmp_path):
+    body, total = customers(300)
+    table = ob.read_table(write(tmp_path, f"{body},,{total}\nLate,50,900\n"))
+    assert table["name"].tail(2).to_list() == ["C299", "Late"]

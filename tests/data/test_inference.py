@@ -217,3 +217,44 @@ def test_values_that_look_alike(column):
     assert column("rye\u00a0bread", "rye bread") == ["rye bread"] * 2
     with pytest.warns(ob.DataWarning, match=r'"jam" and "jam."; "tea" and "ｔｅａ"'):
         assert len(set(column("tea", "ｔｅａ", "jam", "jam."))) == 4
+
+
+def test_further_words_can_mean_missing(column):
+    cells = ["1", "2", "3", "tbd"]
+    with pytest.warns(ob.DataWarning, match='--missing "tbd"'):
+        assert column(*cells) == cells
+    with pytest.raises(ob.InputError, match='--missing "tbd"'):
+        column(*cells, types={"x": "number"})
+    assert column(*cells, missing=["tbd"], types={"x": "number"}) == [1, 2, 3, None]
+    assert column(*cells, missing="tbd", where="x > 1") == [2, 3]
+    assert column("tea", " ? ", missing=["?"]) == ["tea", None]
+
+
+def test_a_number_can_mean_missing(tmp_path):
+    path = write_workbook(tmp_path, Data=[["name", "x"], ["a", 1], ["b", -999]])
+    assert ob.read_table(path, missing=[-999, "tbd"])["x"].to_list() == [1, None]
+
+
+def test_unknown_is_missing_among_numbers_only(column):
+    assert column("1", "unknown", "2") == [1, None, 2]
+    assert column("yes", "unknown") == ["yes", "unknown"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        ([1.125, 2, "2,5"], {}, [1.125, 2, 2.5]),
+        ([1.5, "1.234,5", "?"], {}, [1.5, 1234.5, None]),
+        ([1.125, "2.250", "?"], {"decimal": ","}, [1.125, 2250, None]),
+        ([1.125, "tbd"], {"decimal": ",", "missing": "tbd"}, [1.125, None]),
+    ],
+)
+def test_no_decimal_mark_applies_to_number_cells(tmp_path, cells, options, expected):
+    path = write_workbook(tmp_path, Data=[["name", "x"], *(["row", cell] for cell in cells)])
+    assert ob.read_table(path, **options)["x"].to_list() == expected
+
+
+def test_number_cells_do_not_settle_the_mark_of_text_cells(tmp_path):
+    path = write_workbook(tmp_path, Data=[["name", "x"], ["a", 1.5], ["b", "1,250"]])
+    with pytest.raises(ob.InputError, match="--decimal"):
+        ob.read_table(path)

@@ -143,6 +143,12 @@ _READING_OPTIONS = [
         callback=_column_types,
         help=f"Read a column as one of: {', '.join(COLUMN_TYPES)}. Repeatable.",
     ),
+    click.option(
+        "--missing",
+        metavar="WORD",
+        multiple=True,
+        help="A word that means no value, such as tbd. Repeatable.",
+    ),
     click.option("--ignore-case", is_flag=True, help="Join values that differ only in case."),
     click.option("--database", metavar="URL", help="Read from this database in place of a file."),
     click.option("--query", metavar="SQL", help="The SELECT statement for --database."),

@@ -1,9 +1,9 @@
 """Deciding from a whole column of text whether it holds numbers, dates, flags or categories."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -54,6 +54,8 @@ class TypeReader:
     day_first: bool | None = None
     point_is_usual: bool = True
     """False in a file with semicolons, where 1.234 may well be a thousand."""
+    number_cells: Mapping[str, list[str]] = field(default_factory=dict)
+    """By column, the cells that a workbook holds as numbers. No decimal mark applies to them."""
 
     def column(self, values: pl.Series, role: Role) -> pl.Series:
         """A whole column of text, converted by the method below that `role` names."""
@@ -140,7 +142,8 @@ class TypeReader:
         if parsed.misfits.len():
             raise InputError(
                 f'Column "{cells.name}" of {self.source} must hold {parsed.things}, but has '
-                f"{listed(parsed.misfits.unique().sort().head(1000), most=3)}.{parsed.advice}"
+                f"{listed(parsed.misfits.unique().sort().head(1000), most=3)}."
+                + (parsed.advice or _missing_advice(parsed.misfits))
             )
         return parsed.values()
 
@@ -150,10 +153,18 @@ class TypeReader:
         if are_few and not strays.str.contains("^[0-9]+$").any():
             warn(
                 f'Column "{cells.name}" holds {parsed.things} except for {listed(strays)}, so it '
-                f"is read as text.{parsed.advice}"
+                f"is read as text.{parsed.advice or _missing_advice(strays)}"
             )
 
     def _numbers(self, cells: pl.Series, required: bool) -> "_Parsed":
+        if cells.name not in self.number_cells:
+            return self._typed_numbers(cells, required)
+        typed = without_missing(cells, self.number_cells[cells.name])
+        parsed = self._typed_numbers(typed, required)
+        stored = cells.cast(pl.Float64, strict=False)
+        return replace(parsed, values=lambda: stored.zip_with(typed.is_null(), parsed.values()))
+
+    def _typed_numbers(self, cells: pl.Series, required: bool) -> "_Parsed":
         marks = [self.decimal] if self.decimal else [".", ","]
         misfits = {
             mark: cells.filter(~are_numbers(cells, mark, codes_too=required)) for mark in marks
@@ -235,7 +246,12 @@ class TypeReader:
     def _samples(self) -> list[pl.Series]:
         texts = (values for values in self.frame if values.dtype == pl.String)
         distinct = (values.unique(maintain_order=True).head(5000) for values in texts)
-        return [without_missing(self.tidy(cells)).drop_nulls() for cells in distinct]
+        typed = (without_missing(c, self.number_cells.get(c.name, [])) for c in distinct)
+        return [without_missing(self.tidy(cells)).drop_nulls() for cells in typed]
+
+
+def _missing_advice(strays: pl.Series) -> str:
+    return f' Name any word that means no value with missing (--missing "{strays.min()!s}").'
 
 
 def _times(cells: pl.Series, _required: bool) -> "_Parsed":

@@ -1,10 +1,10 @@
 """Text cells: what is not part of a value, what stands for no value, and letter case."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
-from orebody.data.codes.distinct import by_distinct, computed
+from orebody.data.codes.distinct import by_distinct, computed, is_text
 from orebody.runtime.errors import warn
 
 PADDING = " \t\r\n\0\u00a0\u2007\u200b\u202f\u3000\ufeff"
@@ -12,6 +12,7 @@ PADDING = " \t\r\n\0\u00a0\u2007\u200b\u202f\u3000\ufeff"
 MISSING = [
     *("NA", "na", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NaT"),
     *("NULL", "Null", "null", "(null)", "None", "\\N", "?", "-", "--", "."),
+    *("unknown", "Unknown", "UNKNOWN"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 ]
 """What programs and people write for no value. In a column of text, these are text."""
@@ -41,10 +42,26 @@ def any_cell(cells: pl.Series, pattern: str) -> bool:
     return bool(computed(cells, lambda text: text.str.contains(pattern).any()).item())
 
 
-def without_missing(cells: pl.Series) -> pl.Series:
+def is_blank(values: pl.Series) -> pl.Series:
+    return (by_distinct(values, tidy) if is_text(values) else values).is_null()
+
+
+def without_missing(cells: pl.Series, words: list[str] = MISSING) -> pl.Series:
     """The cells with null for each word that means no value."""
-    is_missing = computed(cells, lambda text: text.is_in(MISSING)).fill_null(False)
+    is_missing = computed(cells, lambda text: text.is_in(words)).fill_null(False)
     return cells.set(is_missing, None) if is_missing.any() else cells
+
+
+def without_words(
+    values: pl.Series, words: list[str], tidy: Callable[[pl.Series], pl.Series]
+) -> pl.Series:
+    """A column with null for the user's words for no value, which may be numbers such as -999."""
+    if is_text(values):
+        return by_distinct(values, lambda cells: without_missing(tidy(cells), words))
+    if not values.dtype.is_numeric():
+        return values
+    numbers = pl.Series(words).cast(pl.Float64, strict=False).implode()
+    return computed(values, lambda cell: pl.when(~cell.cast(pl.Float64).is_in(numbers)).then(cell))
 
 
 def join_spellings(values: pl.Series) -> pl.Series:

@@ -39,7 +39,7 @@ class _Opened(NamedTuple):
 
 def read_lines(file: File, options: ReadOptions, *, surely: bool) -> pl.DataFrame:
     """A row for each `item`, with its `line`. Unless `surely`, a file like a table is refused."""
-    for option in ("where", "types"):
+    for option in ("where", "types", "missing"):
         if options.get(option):
             raise InputError(
                 f"{option} needs columns. Name them with basket and item (--basket, --item)."

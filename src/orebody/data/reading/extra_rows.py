@@ -9,25 +9,31 @@ import polars as pl
 from numpy.typing import NDArray
 
 from orebody.data.cells.numbers import parse_numbers
-from orebody.data.cells.text import MISSING, any_cell, tidy
-from orebody.data.codes.distinct import by_distinct, computed, is_text
+from orebody.data.cells.text import MISSING, any_cell, is_blank, tidy
+from orebody.data.codes.distinct import computed, is_text
+from orebody.data.frames import listed
+from orebody.data.reading.last_rows import (
+    AVERAGE_WORDS,
+    LAST_ROWS,
+    ROUNDING,
+    TOTAL_WORDS,
+    summary_rows,
+)
 from orebody.runtime.errors import counted, notes, warn
 
 Mask = NDArray[np.bool_]
 
-_LABEL = r"(?i)\b(?:sub)?totals?\b|^\s*sum\b"
+_LABEL = rf"(?i)\b(?:sub)?totals?\b|^\s*sum\b|{TOTAL_WORDS}"
 _BARE_LABEL = r"(?i)^\s*(?:grand |sub[- ]?)?totals?:?\s*$"
 _SUBTOTAL = r"(?i)^\s*sub[- ]?total\b"
 _FOOTNOTE = re.compile(
     r"```|[#*]+ |\(\d+ rows?\b|(?:sources?|notes?):|(?:report )?(?:generated|exported|printed)\b.",
     re.IGNORECASE,
 )
-_LAST_ROWS = 5
 _FIRST_CELLS = 20_000
 _ROWS_BELOW_UNITS = 10
 _MOST_TOTALS = 2 / 3
 """With a larger share of such rows, the totals are the data."""
-_ROUNDING = 1e-3
 
 
 def data_rows(frame: pl.DataFrame, where: str | None) -> pl.DataFrame:
@@ -43,9 +49,9 @@ def data_rows(frame: pl.DataFrame, where: str | None) -> pl.DataFrame:
     while frame.height > 1 and _is_footnote(frame.row(-1)):
         notes.info(f'The note below the table is left out: "{frame.item(-1, 0)[:60]}".')
         frame = frame[:-1]
-    is_asked_for = any(re.search(_LABEL, text) for text in re.findall("'([^']*)'", where or ""))
-    if _mentions_totals(frame) and not is_asked_for:
-        frame = _without_totals(frame)
+    named = re.findall("'([^']*)'", where or "")
+    if not any(re.search(f"{_LABEL}|{AVERAGE_WORDS}", text) for text in named):
+        frame = _without_summaries(_without_totals(frame) if _mentions_totals(frame) else frame)
     if frame.height == n_filled:
         return frame
     # The words of the rows that were left out must leave a categorical's dictionary too.
@@ -58,11 +64,22 @@ def needs_all_columns(some: pl.DataFrame) -> bool:
     filled = some.head(some.height - empty.len())
     if empty.len() and empty[0] < filled.height:  # and not only at the end
         return True
-    return filled.height > 1 and (_is_footnote(filled.row(-1)) or _mentions_totals(filled))
+    return filled.height > 1 and (
+        _is_footnote(filled.row(-1)) or _mentions_totals(filled) or any(summary_rows(filled))
+    )
 
 
-def is_blank(values: pl.Series) -> pl.Series:
-    return (by_distinct(values, tidy) if is_text(values) else values).is_null()
+def _without_summaries(frame: pl.DataFrame) -> pl.DataFrame:
+    sure, doubtful = summary_rows(frame)
+    if sure:
+        notes.info(f"Left out {counted(len(sure), 'row')} of totals or averages at the end.")
+    for row in doubtful:
+        cells = listed((str(cell) for cell in frame.row(row) if cell is not None), most=3)
+        warn(
+            f"The row with {cells} holds the sums of the rows above it, and is kept as data. If it "
+            "is a total, delete it or leave it out with where (--where)."
+        )
+    return _without_rows(frame, pl.Series(sure, dtype=pl.UInt32))
 
 
 def _without_totals(frame: pl.DataFrame) -> pl.DataFrame:
@@ -132,7 +149,7 @@ def _mentions_totals(frame: pl.DataFrame) -> bool:
         return pl.concat(texts) if texts else pl.Series(dtype=pl.String)
 
     first_rows = frame.head(_FIRST_CELLS // frame.width)
-    return any_cell(cells(frame.tail(_LAST_ROWS)), _LABEL) or any_cell(
+    return any_cell(cells(frame.tail(LAST_ROWS)), _LABEL) or any_cell(
         cells(first_rows), f"{_BARE_LABEL}|{_SUBTOTAL}"
     )
 
@@ -183,7 +200,7 @@ def _adds_up(numbers: NDArray[np.float64], is_total: Mask) -> bool:
     running = np.cumsum(np.where(is_total | ~np.isfinite(numbers), 0, numbers))[places]
     starts = np.append(0, running)
     for rank, total in enumerate(totals):
-        expected, margin = running[rank] - total, abs(total) * _ROUNDING + 1e-6
+        expected, margin = running[rank] - total, abs(total) * ROUNDING + 1e-6
         is_of_its_group = abs(starts[rank] - expected) <= margin
         if not (is_of_its_group or (abs(starts[:rank] - expected) <= margin).any()):
             return False

@@ -1,6 +1,6 @@
 """The options that every reader takes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict
 
 from orebody.runtime.errors import InputError, check_choice, did_you_mean
@@ -27,6 +27,8 @@ class ReadOptions(TypedDict, total=False):
     """Whether 03/04/2025 is the third of April."""
     types: Mapping[str, ColumnType] | None
     """The type of each column that is not to be decided from its values."""
+    missing: str | Sequence[str] | None
+    """Words that mean no value in any column, such as "tbd"."""
     ignore_case: bool | None
     """Whether values that differ only in letter case are one value."""
     where: str | None
@@ -48,6 +50,8 @@ def check_options(options: ReadOptions) -> None:
         raise InputError(f"day_first must be True or False, not {options['day_first']!r}.")
     if options.get("header_row") is not None:
         whole_number("header_row", options["header_row"], least=0)
+    if not isinstance(options.get("missing") or "", str | list | tuple | set):
+        raise InputError('missing must be a list of words, such as ["tbd"].')
     types = options.get("types") or {}
     if not isinstance(types, Mapping):
         raise InputError('types must give a type for each column, such as {"zip": "category"}.')

@@ -34,7 +34,7 @@ def read_listing(file: File | None, layout: str | None, options: ReadOptions) ->
         raise InputError(f"{file.name} is empty.")
     if layout is None and not re.search(_SPMF_ENDING, first):
         raise _needs_columns(file, options)
-    for option in ("where", "types"):
+    for option in ("where", "types", "missing"):
         if options.get(option):
             raise InputError(f"{option} needs columns, and one sequence a line has none.")
     if options.get("ignore_case"):

@@ -1,14 +1,14 @@
 """A table from any kind of source, before its text is given types."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
-from orebody.data.cells.text import tidy, tidy_csv
+from orebody.data.cells.text import is_blank, tidy, tidy_csv
 from orebody.data.frames import as_polars, find_columns, first_line, pick
 from orebody.data.reading.delimited import TextTable, likeliest_separator, stated_separator
-from orebody.data.reading.extra_rows import data_rows, is_blank, needs_all_columns
+from orebody.data.reading.extra_rows import data_rows, needs_all_columns
 from orebody.data.reading.files import File, FilePath, check_size, open_file
 from orebody.data.reading.header import unnamed
 from orebody.data.reading.options import ReadOptions, check_options
@@ -29,6 +29,8 @@ class RawTable:
     has_types: bool = False
     """Whether text is known to be text, as in Parquet and in a database."""
     separator: str | None = None
+    number_cells: dict[str, list[str]] = field(default_factory=dict)
+    """By column of text, the cells that a workbook holds as numbers."""
 
     @property
     def tidy(self) -> Callable[[pl.Series], pl.Series]:
@@ -107,10 +109,10 @@ def _read_sheet(file: File, options: ReadOptions, wanted: Sequence[str]) -> RawT
     from orebody.data.reading.workbook import Sheet
 
     sheet = Sheet(file, options.get("sheet"))
-    frame = sheet.table(options.get("header_row"))
+    frame, number_cells = sheet.table(options.get("header_row"))
     chosen = _needed(frame.columns, sheet.name, options, wanted)
     data = data_rows(frame, options.get("where"))
-    return RawTable(_columns_of(data, chosen, bool(wanted)), sheet.name)
+    return RawTable(_columns_of(data, chosen, bool(wanted)), sheet.name, number_cells=number_cells)
 
 
 def _read_parquet(file: File, options: ReadOptions, wanted: Sequence[str]) -> RawTable:

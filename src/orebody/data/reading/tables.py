@@ -10,7 +10,7 @@ import polars as pl
 from orebody.data.cells.inference import Role, TypeReader
 from orebody.data.cells.numbers import whole_if_possible
 from orebody.data.cells.serials import are_compact_dates, are_serial_dates
-from orebody.data.cells.text import join_spellings, warn_of_spellings
+from orebody.data.cells.text import join_spellings, warn_of_spellings, without_words
 from orebody.data.codes.distinct import is_coded, is_text
 from orebody.data.frames import find_column, find_columns, one_or_many
 from orebody.data.reading.files import FilePath
@@ -86,13 +86,17 @@ class _Table:
     def __init__(self, raw: RawTable, options: ReadOptions) -> None:
         self.raw = raw
         self._options = options
+        self._cells = raw.frame
+        if words := [str(word).strip() for word in one_or_many(options.get("missing"))]:
+            self._cells = pl.DataFrame([without_words(v, words, raw.tidy) for v in raw.frame])
         self._reader = TypeReader(
-            raw.frame,
+            self._cells,
             raw.name,
             raw.tidy,
             decimal=options.get("decimal"),
             day_first=options.get("day_first"),
             point_is_usual=raw.separator != ";",
+            number_cells=raw.number_cells,
         )
         self._converted: dict[tuple[str, Role], pl.Series] = {}
 
@@ -118,7 +122,7 @@ class _Table:
         names: Iterable[str] | None = None,
     ) -> pl.DataFrame:
         """All columns or those in `names`, read for their roles unless `types` says otherwise."""
-        frame = self.raw.frame
+        frame = self._cells
         columns = frame.columns
         role_of = {find_column(columns, name): role for name, role in roles.items()}
         for name, column_type in (self._options.get("types") or {}).items():

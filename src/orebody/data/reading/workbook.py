@@ -15,7 +15,7 @@ import polars as pl
 
 from orebody.data.cells.dates import days_if_possible
 from orebody.data.cells.numbers import whole_if_possible
-from orebody.data.cells.text import PADDING
+from orebody.data.cells.text import PADDING, any_cell
 from orebody.data.frames import first_line, listed
 from orebody.data.reading.files import File, check_unpacked_size
 from orebody.data.reading.header import SAMPLE_ROWS, column_names, find_header
@@ -24,6 +24,7 @@ from orebody.runtime.errors import InputError, did_you_mean
 MOST_CELLS = 200_000_000
 """In the rectangle around a sheet's values, all of which is held in memory."""
 
+_FRACTION = r"^-?[0-9]+\.[0-9]+$"
 _DAY_OF_BARE_TIMES = date(1899, 12, 31)
 _DAMAGE = (
     *(fastexcel.FastExcelError, pl.exceptions.PolarsError, zipfile.BadZipFile, zlib.error),
@@ -51,16 +52,28 @@ class Sheet:
         with self._reading():
             return self._load(self._title, skip_rows=0, n_rows=n_rows, dtypes="string").to_polars()
 
-    def table(self, header_row: int | None) -> pl.DataFrame:
-        """The table below the header. Mixed columns come as text."""
+    def table(self, header_row: int | None) -> tuple[pl.DataFrame, dict[str, list[str]]]:
+        """The table below the header, with mixed columns as text, and their `_number_cells`."""
         rows = first_cells(self.text(SAMPLE_ROWS + (header_row or 0)))
         header = find_header(rows, header_row, self.name)
+        n_above = 0 if header is None else header + 1
         with self._reading():
-            body = self._load(
-                self._title, skip_rows=0 if header is None else header + 1, schema_sample_rows=None
-            ).to_polars()
+            body = self._load(self._title, skip_rows=n_above, schema_sample_rows=None).to_polars()
         body.columns = column_names([""] * body.width if header is None else rows[header])
-        return pl.DataFrame([_as_meant(values) for values in body])
+        return pl.DataFrame([_as_meant(values) for values in body]), self._number_cells(
+            body, n_above
+        )
+
+    def _number_cells(self, body: pl.DataFrame, n_above: int) -> dict[str, list[str]]:
+        """For each text column that has number cells with a fraction, the text that they became."""
+        mixed = [v for v in body if v.dtype == pl.String and any_cell(v, _FRACTION)]
+        if not mixed:
+            return {}
+        with self._reading():  # read as flags, number cells have a value and text cells have none
+            flags = self._load(self._title, skip_rows=n_above, dtypes="boolean").to_polars()
+        flags.columns = body.columns
+        found = (v.filter(flags[v.name].is_not_null() & v.str.contains(_FRACTION)) for v in mixed)
+        return {cells.name: cells.unique().to_list() for cells in found if cells.len()}
 
     def _load(self, title: str, **options: Any) -> fastexcel.ExcelSheet:
         return self._workbook.load_sheet(title, header_row=None, **options)
