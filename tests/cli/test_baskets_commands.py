@@ -164,3 +164,31 @@ def test_recommend_from_sequential_rules(orebody, orders, tmp_path):
 def test_recommend_refuses_other_models(orebody, pytestconfig):
     result = orebody("recommend", pytestconfig.rootpath / "tests/samples/v1/itemsets.ore", "Beer")
     assert (result.exit_code, "holds no rules" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("item", "cause"), [('"tea, milk"', '"tea, milk" is read as one item'), ("tea", "--basket")]
+)
+def test_baskets_of_one_item_are_explained(orebody, item, cause):
+    for command in ("rules", "itemsets"):
+        result = orebody(command, "-", *COLUMNS, stdin=f"order,product\n1,{item}\n2,{item}\n")
+        assert cause in result.stderr
+        assert "lower --min-support" not in result.stdout
+
+
+@pytest.mark.parametrize("command", ["rules", "itemsets"])
+def test_too_many_results_without_a_threshold_suggest_swapped_columns(orebody, command):
+    rows = "".join(f"{order},{product}\n" for order in range(40) for product in "ab")
+    swapped = ["--basket", "product", "--item", "order", "--limit", "1000"]
+    result = orebody(command, "-", *swapped, stdin=f"order,product\n{rows}")
+    assert "No threshold could be chosen" in result.stderr
+    assert "may be swapped" in result.stderr
+
+
+def test_a_filter_takes_a_range_and_a_side(orebody, orders):
+    condition = "1 < lift < 10 & consequent = 'ink'"
+    options = ["--min-count", 5, "--min-confidence", 0.05, "--filter", condition, "--missing", "?"]
+    result = orebody("rules", orders, *COLUMNS, *options, "-o", "-")
+    kept = pl.read_csv(result.stdout.encode())
+    assert set(kept["consequent"]) == {"ink"}
+    assert kept["lift"].max() < 10

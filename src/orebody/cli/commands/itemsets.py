@@ -6,12 +6,14 @@ import click
 
 import orebody as ob
 from orebody.cli.basket_mining import (
+    explaining_excess,
     matches_option,
     search_options,
     show_commonest_item,
     show_stats,
     stats_option,
     threshold_wording,
+    warn_of_lone_items,
 )
 from orebody.cli.findings import Review, review_options, threshold_options
 from orebody.cli.inputs import BasketOptions, Input, basket_options, input_options
@@ -62,7 +64,11 @@ def command(
     orebody itemsets baskets.txt --min-support 0.01 --kind closed -o sets.csv
     """
     baskets = basket_options.read(source)
-    found = ob.frequent_itemsets(baskets, kind=kind, traversal=traversal, **thresholds, **search)
+    warn_of_lone_items(baskets)
+    with explaining_excess(baskets, thresholds | search):
+        found = ob.frequent_itemsets(
+            baskets, kind=kind, traversal=traversal, **thresholds, **search
+        )
     itemsets = review.arrange(found, "count")
     table = itemsets.matches(baskets) if matches else itemsets.to_polars()
     outputs.write(table, itemsets, data=baskets)

@@ -7,12 +7,14 @@ import click
 
 import orebody as ob
 from orebody.cli.basket_mining import (
+    explaining_excess,
     matches_option,
     search_options,
     show_commonest_item,
     show_stats,
     stats_option,
     threshold_wording,
+    warn_of_lone_items,
 )
 from orebody.cli.findings import Review, review_options, threshold_options
 from orebody.cli.inputs import (
@@ -144,7 +146,9 @@ def command(
         return review.arrange(quality.keep(found), "leverage")
 
     baskets = basket_options.read(source)
-    rules = mine(baskets)
+    are_lone = warn_of_lone_items(baskets)
+    with explaining_excess(baskets, thresholds | search):
+        rules = mine(baskets)
     columns = _extra_measures(measures, review.sort)
     table = rules.matches(baskets) if matches else rules.to_polars(columns)
     hits = None
@@ -156,7 +160,7 @@ def command(
     confidence = rules.settings["min_confidence"]
     heading = f"{counted(len(rules), 'rule')} {threshold_wording(rules)}"
     show(f"{heading}, with confidence at least {100 * confidence:g}%", style="bold")
-    if rules.settings["n_mined"] == 0:
+    if rules.settings["n_mined"] == 0 and not are_lone:
         show_commonest_item(rules)
         show("A lower --min-support or --min-confidence may find some.")
     n_shown = _show_best(rules, review, columns if "all" not in measures else [])
