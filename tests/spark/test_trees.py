@@ -70,6 +70,24 @@ def test_histograms_alone_give_the_same_tree(model, monkeypatch):
     assert_as_local(model, categories(900), n_parts=1)
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        ob.CARTClassifier(ccp_alpha=1e-4, max_depth=4, class_weight="balanced"),
+        ob.CARTRegressor(ccp_alpha=1e-4, max_depth=4),
+    ],
+    ids=repr,
+)
+def test_many_values_forfeit_as_much_as_they_do_locally(model, monkeypatch):
+    monkeypatch.setattr(growing, "SUBTREE_CELLS", 0)
+    rows, random = categories(), np.random.default_rng(5)
+    towns = random.integers(20, size=3000) * 3 + rows["c"].str.slice(1).cast(int).to_numpy() % 3
+    rows = rows.with_columns(c=towns.astype(str), noise=random.integers(99, size=3000).astype(str))
+    assert_as_local(model, rows)
+    used = fitted(model, rows).used_columns_
+    assert "c" in used and "noise" not in used
+
+
 def test_a_class_of_no_weight_is_absent():
     weights = {"low": 1, "mid": 0, "top": 3}
     assert_as_local(ob.CARTClassifier(ccp_alpha=0, class_weight=weights), categories())

@@ -163,6 +163,44 @@ def test_thousands_of_levels_and_five_classes_are_grouped():
     assert CARTClassifier().fit(X, codes % 5).get_n_leaves() == 5
 
 
+@pytest.mark.parametrize("n_towns", [50, 300, 3000])
+@pytest.mark.parametrize(
+    "model",
+    [
+        CARTClassifier(prune_by="brier"),
+        CARTClassifier(prune_by="brier", criterion="entropy"),
+        CARTClassifier(class_weight="balanced"),
+        CARTClassifier(ccp_alpha=0.002),
+        CARTRegressor(),
+    ],
+    ids=repr,
+)
+@pytest.mark.filterwarnings("ignore::orebody.DataWarning")
+def test_a_random_column_of_many_values_changes_nothing(rare_buyers, model, n_towns):
+    X, y = pl.DataFrame(rare_buyers[0]), rare_buyers[1]
+    towns = np.random.default_rng(1).integers(n_towns, size=len(y)).astype(str)
+    without = model.fit(X, y).nodes()
+    assert len(without) > 1
+    assert model.fit(X.with_columns(town=towns), y).nodes().equals(without)
+
+
+def test_many_values_that_predict_are_used_and_scored_in_full():
+    random = np.random.default_rng(0)
+    towns = random.integers(200, size=4000)
+    X = pl.DataFrame({"age": random.random(4000), "town": towns.astype(str)})
+    y = random.random(4000) < np.where(towns % 2, 0.7, 0.3)
+    model, full = CARTClassifier().fit(X, y), CARTClassifier(ccp_alpha=0).fit(X, y)
+    assert model.used_columns_ == ["town"]
+    assert model.tree_.gains[0] == full.tree_.gains[0]
+    assert model.split_scores(X, y).equals(full.split_scores(X, y))
+
+
+def test_an_unpruned_tree_takes_the_largest_gain_however_many_values_give_it(rare_buyers):
+    X, y = rare_buyers
+    X = pl.DataFrame({"x": X[:, 0], "town": (np.arange(6000) % 1000).astype(str)})
+    assert CARTClassifier(ccp_alpha=0, max_depth=1).fit(X, y).used_columns_ == ["town"]
+
+
 @pytest.mark.parametrize("label", [0, 1])
 def test_missing_values_follow_the_branch_that_served_them_or_else_the_heavier(label):
     x, y = [1.0] * 6 + [2.0] * 3, [0] * 6 + [1] * 3

@@ -66,11 +66,16 @@ class Learner(NamedTuple):
             given=np.ones(len(target), bool),
         )
 
-    def grow(self, rows: Training, n_levels: int, root_weight: float) -> Tree:
+    def grow(
+        self, rows: Training, n_levels: int, root_weight: float, variance_share: float = 1.0
+    ) -> Tree:
         """At most so many levels, in a tree whose root has this weight."""
         method = self.stages.method
         least_gain = method.limits.min_gain * root_weight / float(self.whole.weights.sum())
-        limits = method.limits._replace(max_depth=n_levels, min_gain=least_gain)
+        chance = method.limits.chance_share * variance_share
+        limits = method.limits._replace(
+            max_depth=n_levels, min_gain=least_gain, chance_share=chance
+        )
         sample = self.stages.sample(rows)
         return Grower(rows, 1).grow(method._replace(limits=limits), sample, last=True)
 
@@ -134,7 +139,8 @@ class Level(NamedTuple):
             rows = learner.training(learner.bins.decode(codes), target)
             return learner.grow(rows, self.levels_left, root_weight)
         whole = reduce(Histogram.plus, (self._histogram(opening, piece) for piece in pieces))
-        return learner.grow(learner.training(*whole.stand_ins(learner.bins)), 1, root_weight)
+        rows = learner.training(*whole.stand_ins(learner.bins))
+        return learner.grow(rows, 1, root_weight, whole.variance_share(learner.bins))
 
     def _histogram(self, opening: Opening, piece: Piece) -> Histogram:
         if isinstance(piece, Histogram):

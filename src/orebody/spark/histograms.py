@@ -66,19 +66,32 @@ class Histogram(NamedTuple):
     low: float
     high: float
     """The bounds of the target."""
+    squares: float = 0.0
+    """The sum of the squares of a numeric target less `origin`."""
 
     @classmethod
     def of(cls, rows: BinnedRows, offsets: Array, width: int, origin: float | None) -> Self:
-        sums = np.zeros((offsets[-1], width))
+        sums, squares = np.zeros((offsets[-1], width)), 0.0
         if origin is None:
             _count_classes(rows.codes, offsets, rows.target, sums)
         else:
-            _sum_numbers(rows.codes, offsets, rows.target - origin, sums)
-        return cls(sums, origin, float(rows.target.min()), float(rows.target.max()))
+            numbers = rows.target - origin
+            _sum_numbers(rows.codes, offsets, numbers, sums)
+            squares = float(np.square(numbers).sum())
+        return cls(sums, origin, float(rows.target.min()), float(rows.target.max()), squares)
 
     def plus(self, other: "Histogram") -> "Histogram":
         bounds = min(self.low, other.low), max(self.high, other.high)
-        return Histogram(self.sums + other.sums, self.origin, *bounds)
+        return Histogram(self.sums + other.sums, self.origin, *bounds, self.squares + other.squares)
+
+    def variance_share(self, bins: Bins) -> float:
+        """The variance of the rows' target over that of the stand-ins, which lie at its bounds."""
+        if self.origin is None:
+            return 1.0
+        n_rows, total = self.sums[: bins.offsets[1]].sum(axis=0)
+        mean = total / n_rows
+        at_bounds = (self.high - self.origin - mean) * (mean - (self.low - self.origin))
+        return float((self.squares / n_rows - mean**2) / at_bounds) if at_bounds > 0 else 1.0
 
     def stand_ins(self, bins: Bins) -> tuple[Array, Array, Array]:
         """The matrix, the target and the frequencies of some rows that have this histogram."""

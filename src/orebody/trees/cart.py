@@ -87,7 +87,9 @@ class CART(Model):
             number_between('ccp_alpha, unless it is "cv",', self.ccp_alpha, 0)
         number_between("standard_errors", self.standard_errors, 0, 1000)
         criterion, min_leaf = self._criteria[self.criterion], self._min_leaf(training)
-        return Method(grow_cart, checked_limits(self, criterion, min_leaf, training))
+        limits = checked_limits(self, criterion, min_leaf, training)
+        # Pruning cannot undo a split that fits noise well: it would be the last to go.
+        return Method(grow_cart, limits._replace(chance_share=float(self.ccp_alpha != 0)))
 
     def _min_leaf(self, training: Training) -> int | str:
         return self.min_samples_leaf
@@ -160,7 +162,8 @@ class CARTClassifier(CART, Classifier):
         Limits on growth, as in scikit-learn. A row counts as its `sample_weight`, and at least 1.
     ccp_alpha : "cv" or a number
         "cv" chooses the size on held-out rows. A number is the least fall in impurity that a leaf
-        must bring, as in scikit-learn; 0 keeps the full tree.
+        must bring, as in scikit-learn; 0 keeps the full tree. Unless it is 0, a category of over
+        16 values competes with its gain less what so many values gain by chance.
     cv : a number of folds, a splitter, or pairs of row numbers
     standard_errors : float
         The smallest tree is chosen whose held-out loss is this near the least.

@@ -11,7 +11,7 @@ from orebody.trees.growing.scans import (
     cut_by_variance,
     window_of,
 )
-from orebody.trees.growing.subsets import best_subset
+from orebody.trees.growing.subsets import FEW_LEVELS, best_subset, gain_by_chance
 from orebody.trees.growing.workspace import (
     ENTROPY,
     GINI,
@@ -51,6 +51,9 @@ def _best_split(
         if listing.n_levels:
             n_runs = sum_runs(listing.entries, slots, node, runs)
             gain, place = best_subset(runs, n_runs, slots, node, job.limits), (0, 0)
+            if job.limits.chance_share and listing.n_levels > FEW_LEVELS and gain > best_gain:
+                by_chance = gain_by_chance(n_runs, slots, node, job.limits.criterion)
+                gain -= job.limits.chance_share * by_chance
         else:
             gain, place = _part_scale(listing, slots, spare, node, job.limits, best_gain)
         if gain > best_gain + node.tolerance or best_gain < 0 <= gain:

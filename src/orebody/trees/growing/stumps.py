@@ -14,7 +14,8 @@ def grow_stumps(
     grower: Grower, method: Method, sample: Sample, at_node: Array, table: Table
 ) -> Iterator[Tree]:
     """For each column, the tree of at most one split on the rows of a mask."""
-    method = method._replace(limits=method.limits._replace(max_depth=1, min_gain=0.0))
+    limits = method.limits._replace(max_depth=1, min_gain=0.0, chance_share=0.0)
+    method = method._replace(limits=limits)
     sample = sample._replace(chosen=at_node)
     return (grower.grow(method, sample, columns=[one]) for one in range(len(table.columns)))
 

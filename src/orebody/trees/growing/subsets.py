@@ -10,7 +10,9 @@ from orebody.trees.growing.sorting import sort_by
 from orebody.trees.growing.workspace import (
     COUNT_SLACK,
     ENTROPY,
+    MOMENT,
     SQUARED_ERROR,
+    WEIGHT,
     Limits,
     Node,
     Runs,
@@ -18,6 +20,8 @@ from orebody.trees.growing.workspace import (
 )
 
 MOST_LEVELS_TRIED_IN_FULL = 10
+FEW_LEVELS = 16
+"""A category with no more levels gains about as much by chance as a scale does."""
 
 
 @step
@@ -39,6 +43,42 @@ def best_subset(runs: Runs, n_runs: int, slots: Slots, node: Node, limits: Limit
         for run in range(n_runs):
             runs.branches[run] ^= 1
     return best
+
+
+@step
+def gain_by_chance(n_runs: int, slots: Slots, node: Node, criterion: int) -> float:
+    """A gain that the best subset of so many levels seldom reaches if they tell nothing.
+
+    Each level adds at most the variance of one row, along the direction in which the classes vary
+    most, or one bit. The last factor is the largest eigenvalue of a table of such noise.
+    """
+    a_level = node.impurity / node.weight
+    if node.by_class:
+        commonest = 0.0
+        for total in slots.totals[: node.width]:
+            commonest = max(commonest, total / node.weight)
+        a_level = 1.0 if criterion == ENTROPY else min(a_level, commonest)
+        a_level *= _class_factor(slots, node)
+    return a_level * (np.sqrt(n_runs - 1.0) + np.sqrt(node.width - 1.0)) ** 2
+
+
+@step(inline=True)
+def _class_factor(slots: Slots, node: Node) -> float:
+    """What class weights multiply that variance by.
+
+    For large levels it is their mean by each row's part in the variance, and for levels of one row
+    their plain mean. The larger is safe for both.
+    """
+    if slots.count_at == WEIGHT:
+        return 1.0
+    plain = weighted = 0.0
+    for slot in range(node.size):
+        weight = slots.amounts[slot, WEIGHT]
+        label = slots.labels[slot] if node.width > 2 else np.uint32(slots.amounts[slot, MOMENT] > 0)
+        part = weight * (node.weight - slots.totals[label]) ** 2
+        plain += part
+        weighted += part * weight / slots.amounts[slot, slots.count_at]
+    return max(weighted / plain, node.weight / node.n_rows)
 
 
 @step(inline=True)

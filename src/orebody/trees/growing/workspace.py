@@ -47,6 +47,7 @@ class Limits(NamedTuple):
     style: int = CART
     many_levels: float = np.inf  # a category with so many levels is left out of the average gain
     naming_share: float = 0.0  # how far a test's own cost in bits replaces that average
+    chance_share: float = 0.0  # how much of its gain by chance a many-valued category forfeits
 
 
 class Job(NamedTuple):
