@@ -3,7 +3,7 @@ import logging
 import polars as pl
 import pytest
 
-from orebody import InputError
+from orebody import CARTClassifier, DataWarning, InputError, KMeans, evaluate
 from orebody.data.identifiers import is_identifier, without_identifiers
 
 
@@ -42,3 +42,27 @@ def test_identifiers_are_left_out_and_named_unless_kept(caplog):
         without_identifiers(frame, keep=["emial"])
     with pytest.raises(InputError, match="Only identifiers"):
         without_identifiers(frame.drop("age"))
+
+
+def test_a_first_column_of_row_numbers_with_no_name_is_an_identifier():
+    index = pl.Series("column_1", range(50))
+    assert all(map(is_identifier, [index, index.shuffle(0), index * 7]))
+    assert not any(map(is_identifier, [index.shuffle(0) * 7, index // 2, index.alias("column_2")]))
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda X, y: CARTClassifier().fit(X.to_pandas(), y),
+        lambda X, y: KMeans(n_clusters=2).fit(X),
+        lambda X, y: evaluate(CARTClassifier(), X, y, cv=3),
+    ],
+)
+def test_fitting_names_identifiers_and_numbers_held_as_text_once(fit):
+    charges = pl.Series([" ", *(f"{row % 40}.5" for row in range(199))])
+    X = pl.DataFrame({"customerID": range(200), "charges": charges, "size": ["1", "2"] * 100})
+    with pytest.warns(DataWarning) as caught:
+        fit(X.with_columns(code=charges.cast(pl.Categorical)), [0, 1] * 100)
+    first, second = (str(one.message) for one in caught)
+    assert '"customerID" looks like an identifier' in first
+    assert '"charges" holds numbers as text' in second

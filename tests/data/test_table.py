@@ -101,6 +101,24 @@ def test_unseen_values_are_missing_and_a_column_of_them_is_named():
     assert_array_equal(matrix[:, 0], [NAN, NAN, NAN, 1])
 
 
+def test_a_common_new_value_gets_a_warning_and_rare_ones_do_not(recwarn):
+    towns = [f"town {number}" for number in range(100)]
+    table, _ = Table.fit(pl.DataFrame({"town": towns}))
+    table.encode(pl.DataFrame({"town": towns + [f"new {number}" for number in range(20)]}))
+    assert not recwarn
+    with pytest.warns(DataWarning, match='"town" has values.*11 of 111 rows: "Hull", "Ely"'):
+        table.encode(pl.DataFrame({"town": [*towns, "Ely", *["Hull"] * 10]}))
+
+
+@pytest.mark.parametrize("trained_on", [[1.0, 2.0], [1.0, None], ["a", None]])
+def test_a_needed_column_that_is_empty_is_named(trained_on, recwarn):
+    table, _ = Table.fit(pl.DataFrame({"x": trained_on}))
+    table.encode(pl.DataFrame({"x": [None]}), [0])
+    assert not recwarn
+    with pytest.warns(DataWarning, match='"x".*empty in 20 of 20 rows'):
+        table.encode(pl.DataFrame({"x": [NAN] * 20}), [0])
+
+
 def test_text_stands_for_numbers_booleans_and_iso_dates():
     columns = ["age", "member", "joined", "seen"]
     table, matrix = Table.fit(MIXED.select(columns))

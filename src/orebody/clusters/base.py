@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from orebody.clusters.geometry.space import check_values
 from orebody.clusters.profiles.of_rows import profile_rows
 from orebody.clusters.profiles.profile import Profile
-from orebody.data.table import Table
+from orebody.data.identifiers import warn_of_useless_columns
+from orebody.data.table import Table, as_rows
 from orebody.results import Saveable
 from orebody.runtime.compiling import Array
 from orebody.runtime.errors import InputError, counted
@@ -148,7 +149,10 @@ class TableClusterer(Clusterer):
     def _learn_columns(self, X: Any) -> Array:
         """Start a fit, and return the encoded rows. They may be the caller's own array."""
         self._start_fit()
-        table, matrix = Table.fit(X)
+        rows = as_rows(X)
+        table, matrix = Table.fit(rows)
+        if isinstance(rows, pl.DataFrame):
+            warn_of_useless_columns(rows, table.columns)
         check_values(table, matrix, self.n_jobs)
         self._adopt(table)
         self._training_checksum = _checksum(matrix) if self._predict_may_differ else None

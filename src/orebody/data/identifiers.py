@@ -1,13 +1,17 @@
 """Columns that name rows and do not describe them: keys, phone numbers, addresses."""
 
 import re
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
+from orebody.data.cells.numbers import are_numbers, may_be_number
 from orebody.data.codes.distinct import is_text
 from orebody.data.frames import find_columns, listed, pick
-from orebody.runtime.errors import InputError, notes
+from orebody.data.reading.header import unnamed
+from orebody.data.table_columns import Column
+from orebody.runtime.errors import InputError, notes, warn
 
 MOST_VALUES = 100
 LEAST_ROWS_A_VALUE = 5
@@ -17,6 +21,9 @@ _NEARLY_ALL = 0.95
 """A key may repeat in a few rows that were entered twice."""
 _ROWS_TO_BE_SURE = 12
 """In a shorter table, any text column may happen to have no value twice."""
+_FEW_NUMBERS = 20
+"""Text with no more different numbers does well enough as a category."""
+_LEVELS_LOOKED_AT = 100
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _KEY_NAME = re.compile(
@@ -30,7 +37,14 @@ _KEY_NAME = re.compile(
 
 
 def without_identifiers(frame: pl.DataFrame, keep: Iterable[str] = ()) -> pl.DataFrame:
-    """The frame less its identifier columns, which are named aloud. Those in `keep` stay."""
+    """The frame less its identifier columns, which are named aloud. Those in `keep` stay.
+
+    This is for commands. Their user has now chosen the columns and their types, so for the rest of
+    the command `warn_of_useless_columns` is silent.
+    """
+    warnings.filterwarnings(
+        "ignore", "(?s)Column .* (holds numbers as text|looks like an identifier)"
+    )
     kept = find_columns(frame.columns, keep)
     found = [values.name for values in frame if values.name not in kept and is_identifier(values)]
     if not found:
@@ -45,16 +59,42 @@ def without_identifiers(frame: pl.DataFrame, keep: Iterable[str] = ()) -> pl.Dat
     return pick(frame, [name for name in frame.columns if name not in found])
 
 
-def is_identifier(values: pl.Series) -> bool:
+def warn_of_useless_columns(frame: pl.DataFrame, columns: Sequence[Column]) -> None:
+    """Name the columns that a model can learn little from as they are, and say what to do."""
+    for values, column in zip(frame, columns, strict=True):
+        if values.dtype == pl.String and _are_mostly_numbers(column.levels):
+            warn(
+                f'Column "{column.name}" holds numbers as text, so each is a category of its own. '
+                "Convert it to numbers, or read the file with orebody.read_table. If they are "
+                "codes, give it a categorical type."
+            )
+        elif is_identifier(values, len(column.levels)):
+            warn(
+                f'Column "{column.name}" looks like an identifier: few rows share a value, so what '
+                "is learned from it will not hold for new rows. Drop it before fitting."
+            )
+
+
+def _are_mostly_numbers(levels: Sequence[str]) -> bool:
+    some = levels[:: 1 + len(levels) // _LEVELS_LOOKED_AT]
+    likely, enough = [level.strip() for level in some if may_be_number(level)], 0.9 * len(some)
+    if len(levels) <= _FEW_NUMBERS or len(likely) < enough:
+        return False
+    return any(are_numbers(pl.Series(likely), mark).sum() >= enough for mark in ".,")
+
+
+def is_identifier(values: pl.Series, n_values: int = 0) -> bool:
     """Whether a column tells rows apart, so that nothing learned from it holds for new rows.
+
+    `n_values` spares counting its different values, where that has been done.
 
     >>> is_identifier(pl.Series("CustomerKey", [7, 8, 9])), is_identifier(pl.Series("age", [7, 8]))
     (True, False)
     """
-    named_like_key = _is_key_name(values.name)
+    named_like_key = _is_key_name(values.name) or _is_saved_index(values)
     if not (is_text(values) or (named_like_key and is_whole(values))):
         return False
-    n_rows, n_values = values.count(), values.drop_nulls().n_unique()
+    n_rows, n_values = values.count(), n_values or values.drop_nulls().n_unique()
     if is_text(values) and n_values > MOST_VALUES and n_rows < LEAST_ROWS_A_VALUE * n_values:
         return True
     if named_like_key:
@@ -65,6 +105,14 @@ def is_identifier(values: pl.Series) -> bool:
 def _is_key_name(name: str) -> bool:
     words = " ".join(_WORD.findall(name)).lower()
     return not name or name.endswith("#") or bool(_KEY_NAME.fullmatch(words))
+
+
+def _is_saved_index(values: pl.Series) -> bool:
+    """Whether it is a first column with no name, of row numbers: maybe filtered, or shuffled."""
+    if values.name != unnamed(1) or not values.dtype.is_numeric() or values.has_nulls():
+        return False
+    is_telling = len(values) >= _ROWS_TO_BE_SURE or values.min() == 0
+    return is_telling and (values.is_sorted() or values.is_between(0, 2 * len(values)).all())
 
 
 def is_whole(values: pl.Series) -> bool:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from orebody.data.cells.text import spelled_like
 from orebody.data.frames import as_polars, is_pandas, listed
 from orebody.data.table_columns import Column
-from orebody.runtime.errors import InputError, counted, did_you_mean, warn
+from orebody.runtime.errors import InputError, counted, did_you_mean, notes, warn
 from orebody.runtime.state import State, require
 
 Matrix = NDArray[np.float64]
@@ -20,6 +20,8 @@ Rows = pl.DataFrame | NDArray[Any]
 """A frame, whose columns have names, or a two-dimensional array, whose columns have none."""
 
 _BLOCK_CELLS = 1 << 16
+_TELLING_SHARE, _TELLING_ROWS = 0.05, 10
+"""Fewer rows with an unseen or missing value get a note, which commands print, and no warning."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Table:
         else:
             rows = _as_frame(rows, names)
             columns = [Column.learn(one, as_category=one.name in categories) for one in rows]
+        columns = [replace(one, has_missing=True) for one in columns]  # so gaps are no surprise
         matrix = cls(tuple(columns), named).encode(rows, keep_float32=keep_float32)
         facts = zip(columns, *_gaps_and_wholeness(matrix), strict=True)
         columns = [replace(one, has_missing=gaps, whole=whole) for one, gaps, whole in facts]
@@ -113,6 +116,7 @@ class Table:
             matrix[:, position] = column.encode(values)
             if column.kind == "category":
                 _warn_of_unseen(column, values, matrix[:, position])
+            _warn_of_gaps(column, values, is_needed=needed is not None)
         return matrix
 
     def ignoring_case(self) -> Self:
@@ -235,8 +239,29 @@ def _warn_of_unseen(column: Column, values: pl.Series, codes: NDArray[np.float64
             f'"{learned[place]}". Values in another letter case count as missing; '
             "`orebody predict --ignore-case` matches them."
         )
-    if 2 * n_unseen > values.count():
-        warn(
-            f'Column "{column.name}" is mostly values that were not seen in training '
-            f'({n_unseen:,} of {values.count():,}, such as "{unseen[0]}"). They count as missing.'
-        )
+    mostly = 2 * n_unseen > values.count()
+    counts = unseen.unique_counts()
+    # Any new sample has some rare values that are new, but seldom many or a common one.
+    surprising = n_unseen > len(column.levels) or (counts >= _TELLING_ROWS).any()
+    say = (
+        warn if mostly or (surprising and n_unseen >= _TELLING_SHARE * len(values)) else notes.info
+    )
+    commonest = spellings.gather(counts.arg_sort(descending=True))
+    say(
+        f'Column "{column.name}" {"is mostly" if mostly else "has"} values that were not seen in '
+        f"training, in {n_unseen:,} of {counted(values.count(), 'row')}: "
+        f"{listed(commonest, most=3)}. They count as missing."
+    )
+
+
+def _warn_of_gaps(column: Column, values: pl.Series, *, is_needed: bool) -> None:
+    """Count the gaps in a column that had none in training, or that is needed and has no value."""
+    n_gaps = values.null_count() + int(values.is_nan().sum() if values.dtype.is_float() else 0)
+    is_empty = n_gaps == len(values)
+    if not n_gaps or (column.has_missing and not (is_empty and is_needed)):
+        return
+    say = warn if n_gaps >= max(_TELLING_ROWS, _TELLING_SHARE * len(values)) else notes.info
+    say(
+        f'Column "{column.name}", which the model uses, is empty in {n_gaps:,} of '
+        f"{counted(len(values), 'row')}. Their answers are less sure than they look."
+    )

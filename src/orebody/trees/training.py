@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from sklearn.exceptions import DataConversionWarning
 
+from orebody.data.identifiers import warn_of_useless_columns
 from orebody.data.table import Matrix, Table, as_rows, series_from_array
 from orebody.data.weights import read_frequencies
 from orebody.runtime.compiling import Array
@@ -74,6 +75,8 @@ class Training:
             kept = np.flatnonzero(given)
             rows, target, frequencies = rows[kept], target[kept], frequencies[kept]
         table, matrix = Table.fit(rows, categories=categories, keep_float32=keep_float32)
+        if isinstance(rows, pl.DataFrame):
+            warn_of_useless_columns(rows, table.columns)
         if (mean := frequencies.mean()) < 1:
             frequencies = frequencies / mean
         classes = _classes_of(target, y) if classify else None
