@@ -109,14 +109,34 @@ def test_a_leak_and_rows_with_no_target_are_named(learn, written):
 
 def test_keep_and_the_estimators_own_parameters(learn, customers):
     options = ["--keep", "customer", "--set", "alpha_split=0.01", "--ordinal", "home=rents,owns"]
-    _, model = learn(customers, "response", "--algorithm", "chaid", "--positive", "NO", *options)
+    result, model = learn(
+        customers, "response", "--algorithm", "chaid", "--positive", "NO", *options
+    )
+    assert "identifier" not in result.stderr
     assert "customer" in model.table_.names
     assert (model.alpha_split, model.ordinal) == (0.01, {"home": ["rents", "owns"]})
     assert model.positive_ == "no"
 
 
 def test_one_class_gives_one_leaf(learn, written):
-    assert learn(written({"age": range(5), "y": "a"}), "y")[1].get_n_leaves() == 1
+    result, model = learn(written({"age": range(10), "y": ["x", None] * 5}), "y")
+    assert model.get_n_leaves() == 1
+    assert 'only one class, "x"' in result.stderr and 'blank meant "no"' in result.stderr
+    assert "Accuracy" not in result.stdout
+
+
+def test_the_population_is_the_rows_read(orebody, customers):
+    options = ["--target", "response", "--gain", 15, "--cost", 3, "--test-size", 0.3]
+    assert " of 1,000 (" in orebody("tree", customers, *options).stdout
+
+
+def test_predict_counts_even_a_few_unseen_and_empty_cells_once(orebody, learn, written, tmp_path):
+    towns = ["York", "Bath"] * 20
+    result, _ = learn(written({"town": [*towns, "Ely"], "y": [*towns, "York"]}), "y")
+    assert "not seen" not in result.stderr
+    path = written({"town": [*towns, "Hull", None], "age": 1})
+    said = orebody("predict", tmp_path / "model.ore", path).stderr
+    assert said.count('in 1 of 41 rows: "Hull"') == said.count("empty in 1 of 42 rows") == 1
 
 
 @pytest.mark.parametrize(

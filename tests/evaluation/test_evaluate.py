@@ -5,7 +5,7 @@ from sklearn import metrics
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_regression
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 
 import orebody as ob
 from orebody.evaluation.leaks import leaking_columns
@@ -166,3 +166,28 @@ def test_columns_that_give_the_target_away_are_found(classify):
     rows = Training.read(columns, left if classify else amount, None, classify=classify)
     leaks = ["refund", "left on", "reason", "status"] if classify else ["refund"]
     assert leaking_columns(rows) == leaks
+
+
+@pytest.mark.parametrize("plan", [{"cv": GroupKFold(3)}, {"cv": 3}, {"test_size": 0.5}], ids=str)
+def test_the_rows_of_a_group_are_held_out_together(plan):
+    person = np.arange(200).repeat(5)
+    X, y = person.reshape(-1, 1), np.random.default_rng(0).integers(2, size=200)[person]
+    model, weights = ob.CARTClassifier(ccp_alpha=0), np.arange(1000) > 6
+    assert ob.evaluate(model, X, y, cv=3).accuracy > 0.9
+    found = ob.evaluate(model, X, y, groups=person.astype(str), sample_weight=weights, **plan)
+    assert found.accuracy < 0.65
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv": GroupKFold(2)}, "groups"),
+        ({"groups": [1, 2]}, "each of 4 rows"),
+        ({"groups": ["a", "a", None, "b"]}, "missing labels"),
+        ({"groups": [1, 1, 2, 2], "cv": 3}, "from 2 groups"),
+        ({"groups": [1, 1, 2, 2], "cv": [([0], [1])]}, "Leave out groups"),
+    ],
+)
+def test_bad_groups_are_named(options, message):
+    with pytest.raises(ob.InputError, match=message):
+        ob.evaluate(TREE, np.eye(4), [0, 1, 0, 1], **options)

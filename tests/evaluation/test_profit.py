@@ -55,8 +55,16 @@ def test_a_population_scales_the_profit_and_a_fixed_cost_can_end_it():
     assert (best.cutoff, best.contacted, best.profit) == (0.4, 200, 1000)
     nobody = found.profit(10, 4, fixed_cost=200)
     assert (nobody.contacted, nobody.profit) == (0, 0)
-    assert nobody.cutoff > 0.9
+    assert nobody.cutoff > 1
     assert "contact nobody" in repr(nobody)
+
+
+def test_a_fixed_cost_is_set_against_all_the_rows_and_not_only_the_tested():
+    X = np.arange(100.0).repeat(10).reshape(-1, 1)
+    found = ob.evaluate(ob.CARTClassifier(), X, X[:, 0] >= 80, test_size=0.3)
+    assert found.profit(10, 2).profit == 60 * 8
+    best = found.profit(10, 2, fixed_cost=1000)
+    assert (best.population, best.profit) == (1000, pytest.approx(200 * 8 - 1000))
 
 
 @pytest.mark.parametrize(("gain", "cost"), [(3, 15), (10, -1), (np.nan, 1), ("15", 3)])

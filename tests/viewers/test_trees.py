@@ -146,6 +146,11 @@ def test_accuracy_shows_the_held_out_figures(view, tree, evaluation):
     )
 
 
+def test_the_population_starts_as_all_the_rows(view, tree, X, y):
+    page = view(tree, evaluation=ob.evaluate(tree, X, y, test_size=0.3)).tab("Profit")
+    assert page.control("Population").input_value() == "1000"
+
+
 @pytest.mark.parametrize("terms", [(15, 3, 0, 1000), (12, 2.5, 900, 50_000), (9, 7, 0, 300)])
 def test_profit_follows_the_typed_terms(view, tree, evaluation, terms):
     page = view(tree, evaluation=evaluation).tab("Profit")

@@ -64,7 +64,8 @@ def show_profit(profit: "Profit") -> None:
     terms = profit.terms
     show(f"\nProfit, at {terms.gain:g} a response and {terms.cost:g} a contact", style="bold")
     show(repr(profit))
-    show(f'The model predicts "{profit.positive}" by this cut-off.', style="dim")
+    when = "by this cut-off" if profit.contacted else "for no row"
+    show(f'The model predicts "{profit.positive}" {when}.', style="dim")
 
 
 def _show_gains(found: "Evaluation") -> None:

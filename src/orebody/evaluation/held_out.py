@@ -2,8 +2,8 @@
 
 import time
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -13,12 +13,12 @@ from sklearn.utils.validation import has_fit_parameter
 
 from orebody.data.frames import is_pandas
 from orebody.data.table import as_rows, series_from_array
-from orebody.evaluation.folds import Fold, given_folds, hold_out, random_folds
+from orebody.evaluation.folds import Fold, given_folds, group_codes, hold_out, random_folds
 from orebody.evaluation.measures import measure_classes, measure_numbers
 from orebody.evaluation.sizes import errors_by_depth, pooled
 from orebody.evaluation.verdicts import Comparison, Evaluation
 from orebody.runtime.compiling import Array
-from orebody.runtime.errors import DataWarning, InputError
+from orebody.runtime.errors import DataWarning, InputError, notes
 from orebody.runtime.progress import ProgressBar
 from orebody.trees.models.model import Model
 from orebody.trees.training import Training, class_position, encode_target
@@ -33,6 +33,7 @@ def evaluate(
     *,
     cv: Any = None,
     test_size: float | None = None,
+    groups: Any = None,
     positive: Any = None,
     sample_weight: Any = None,
     random_state: Any = 0,
@@ -48,6 +49,8 @@ def evaluate(
         Ten folds by default. "prefit" tests a fitted model on all of these rows.
     test_size : float
         In place of folds: the share of the rows to hold out.
+    groups : a label for each row
+        Rows with one label, such as a customer's, are held out together. A splitter is given them.
     positive : a class
         The class that gains and profit are about. By default the model's, or else the rarest.
 
@@ -65,7 +68,7 @@ def evaluate(
     rows = Training.read(X, y, sample_weight, classify=classify)
     if positive is not None and not classify:
         raise InputError("positive names a class, but a regressor predicts numbers.")
-    method, folds = _plan(rows, X, y, cv, test_size, random_state)
+    method, folds = _plan(rows, X, y, cv, test_size, group_codes(groups, rows), random_state)
     if not len(folds[0][0]) and classify:
         rows = _with_classes_of(list(learners.values()), rows)
     trial = _Trial(X if is_pandas(X) else as_rows(X), rows, method, folds)
@@ -98,20 +101,26 @@ def _all_classify(models: list[Any]) -> bool:
 
 
 def _plan(
-    rows: Training, X: Any, y: Any, cv: Any, test_size: float | None, random_state: Any
+    rows: Training,
+    X: Any,
+    y: Any,
+    cv: Any,
+    test_size: float | None,
+    groups: Array | None,
+    random_state: Any,
 ) -> tuple[str, list[Fold]]:
     """The method in words, and its folds. A fold with no rows to fit on tests a fitted model."""
     if test_size is not None:
         if cv is not None:
             raise InputError("Give cv (folds) or test_size (a share to hold out), not both.")
-        folds = hold_out(rows, test_size, random_state)
-        return f"holding out {test_size:.0%} of the rows", folds
+        folds = hold_out(rows, test_size, groups, random_state)
+        return f"holding out {test_size:.0%} of the {'rows' if groups is None else 'groups'}", folds
     if isinstance(cv, str) and cv == "prefit":
         return "testing the fitted model", [(np.arange(0), np.arange(len(rows)))]
     if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
-        folds = random_folds(rows, DEFAULT_FOLDS if cv is None else cv, random_state)
+        folds = random_folds(rows, DEFAULT_FOLDS if cv is None else cv, groups, random_state)
     else:
-        folds = given_folds(rows, cv, X, y)
+        folds = given_folds(rows, cv, X, y, groups)
     return f"{len(folds)}-fold cross-validation", folds
 
 
@@ -155,6 +164,21 @@ def _pooled_probabilities(outcomes: list[_Outcome]) -> Array:
     )
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """With no warnings or notes: a value that one fold lacks says nothing about the data."""
+
+    def refuse(_note: object) -> bool:
+        return False
+
+    notes.addFilter(refuse)
+    try:
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            yield
+    finally:
+        notes.removeFilter(refuse)
+
+
 @dataclass(frozen=True)
 class _Trial:
     """Rows and folds on which learners are tried."""
@@ -186,6 +210,7 @@ class _Trial:
             target=rows.target_name,
             method=self.method,
             n_rows=float(weights.sum()),
+            n_all_rows=float(rows.frequencies.sum()),
             fit_seconds=fit_seconds,
             predict_seconds=predict_seconds,
             n_leaves=n_leaves,
@@ -205,9 +230,8 @@ class _Trial:
     def _try_folds(self, name: str, learner: Any) -> list[_Outcome]:
         """One fold after another, so that each has all the threads and its timing is true."""
         outcomes: list[_Outcome] = []
-        with closing(ProgressBar(f"Testing {name}")) as bar, warnings.catch_warnings():
-            if len(self.folds[0][0]):  # a value that one fold lacks says nothing about the data
-                warnings.simplefilter("ignore", DataWarning)
+        manner = _quietly() if len(self.folds[0][0]) else nullcontext()
+        with closing(ProgressBar(f"Testing {name}")) as bar, manner:
             for fold in self.folds:
                 outcomes.append(self._try_fold(learner, *fold))
                 bar.update(len(outcomes) / len(self.folds))

@@ -29,7 +29,7 @@ class Terms:
     fixed_cost: float = 0.0
     """What the campaign costs if anybody at all is contacted."""
     population: float | None = None
-    """How many could be contacted; by default, as many as were tested."""
+    """How many could be contacted; see `Evaluation.profit` for the default."""
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
@@ -64,7 +64,8 @@ class Profit:
         scale = self.population / rows[-1]
         profits = (terms.gain * hits - terms.cost * rows) * scale - terms.fixed_cost * (rows > 0)
         scores = np.append(math.inf, ranking["score"])
-        next_scores = np.append(scores[1], ranking["next_score"])
+        # To contact nobody, a cut-off must be above any probability, not only the held-out ones.
+        next_scores = np.append(1.0, ranking["next_score"])
         cutoffs = [
             _cutoff_between(below, last, terms.cost / terms.gain)
             for below, last in zip(next_scores.tolist(), scores.tolist(), strict=True)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _WORDS = ("learner", "target", "method")
 _COSTS = ("n_leaves", "fit_seconds", "predict_seconds")
-_FIGURES = ("n_rows", "baseline", "accuracy", "r2", "rmse", "mae", *_COSTS)
+_FIGURES = ("n_rows", "n_all_rows", "baseline", "accuracy", "r2", "rmse", "mae", *_COSTS)
 _COLUMNS_OF_TABLE = {
     "outcomes": ["actual", "predicted", "rows"],
     "rankings": ["class", "score", "next_score", "rows", "hits"],
@@ -43,6 +43,8 @@ class Evaluation:
     """How the rows were held out, in words."""
     n_rows: float
     """The rows that were tested."""
+    n_all_rows: float
+    """The rows that were given, whether they were tested or only fitted on."""
     baseline: float
     """With no model: the accuracy of the commonest class, or the RMSE of the mean."""
     fit_seconds: float | None
@@ -111,10 +113,20 @@ class Evaluation:
         population: float | None = None,
         positive: Any = None,
     ) -> Profit:
-        """The profit curve and the best cut-off, for a gain per response and a cost per contact."""
+        """The profit curve and the best cut-off, for a gain per response and a cost per contact.
+
+        The figures are for `population` rows, by default the tested ones. A `fixed_cost` is that of
+        a whole campaign, so with one the default is all the rows that were given.
+        """
+        if population is None and fixed_cost:
+            population = self.n_all_rows
         ranking = self.ranking(positive)
         about = self if positive is None else replace(self, positive=positive)
         return Profit(about, ranking, Terms(gain, cost, fixed_cost, population))
+
+    def campaign(self, terms: Terms) -> Profit:
+        """The profit on these terms; in all the rows that were given, unless they say otherwise."""
+        return self.profit(**asdict(terms) | {"population": terms.population or self.n_all_rows})
 
     def to_polars(self) -> pl.DataFrame:
         """The headline figures, as one row."""
@@ -142,6 +154,8 @@ class Evaluation:
                 f"RMSE {word_number(self.rmse)}, against {word_number(self.baseline)} for always "
                 f"guessing the mean. Mean absolute error {word_number(self.mae)}.",
             ]
+        if self.classes is not None and len(self.classes) == 1:
+            return [f'There is only one class, "{self.classes[0]}", so accuracy means nothing.']
         return [
             f"Accuracy {self.accuracy:.1%}, against {self.baseline:.1%} for always guessing the "
             "commonest class.",
@@ -162,7 +176,7 @@ class Evaluation:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        saved = state.fields
+        saved = {"n_all_rows": state.fields["n_rows"]} | state.fields
         found: dict[str, Any] = {name: str(saved[name]) for name in _WORDS}
         found |= {name: None if saved[name] is None else float(saved[name]) for name in _FIGURES}
         for name, columns in _COLUMNS_OF_TABLE.items():
@@ -174,7 +188,7 @@ class Evaluation:
         if "classes" in state.tables:
             needed = ["accuracy"]
             found |= _class_fields(state)
-        for name in ("n_rows", "baseline", *needed):
+        for name in ("n_rows", "n_all_rows", "baseline", *needed):
             require(0 <= found[name] < np.inf, f"{name} is a figure")
         return cls(**found)
 

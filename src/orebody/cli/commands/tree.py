@@ -11,7 +11,7 @@ from orebody.cli.judging import show_comparison, show_evaluation, show_importanc
 from orebody.cli.learners import Aim, Learners, learner_options
 from orebody.cli.outputs import Outputs, output_options
 from orebody.cli.terminal import show
-from orebody.runtime.errors import counted, notes
+from orebody.runtime.errors import counted, notes, warn
 
 if TYPE_CHECKING:
     from orebody.cli.examples import Examples
@@ -83,7 +83,12 @@ def _profit_options(command: Command) -> Command:
         click.option("--gain", type=float, metavar="X", help="What a response brings in."),
         click.option("--cost", type=float, metavar="X", help="What a contact costs."),
         click.option("--fixed-cost", type=float, metavar="X", help="What the campaign costs."),
-        click.option("--population", type=int, metavar="N", help="How many could be contacted."),
+        click.option(
+            "--population",
+            type=int,
+            metavar="N",
+            help="How many could be contacted.  [default: the rows read]",
+        ),
     ]
     return bundled(command, "terms", _terms, options)
 
@@ -124,6 +129,8 @@ def command(
 
     frame = source.read_table()
     examples = examples_of(frame, **columns)
+    if examples.classify and examples.y.n_unique() == 1:
+        _warn_of_one_class(examples, frame.height)
     label = examples.positive(positive, needed=terms is not None)
     money = (terms.gain, terms.cost) if terms else ()
     sizes = len(examples.y), 0 if label is None else int((examples.y == label).sum())
@@ -137,7 +144,7 @@ def command(
     model.evaluation_ = evaluation
     if label is not None:
         model.set_positive(label)
-    profit = None if terms is None else evaluation.profit(**vars(terms))
+    profit = None if terms is None else evaluation.campaign(terms)
     if profit is not None:
         profit.apply(model)
 
@@ -147,6 +154,14 @@ def command(
     if profit is not None:
         show_profit(profit)
     outputs.write(model.rules().to_polars() if outputs.output else None, model, data=frame)
+
+
+def _warn_of_one_class(examples: "Examples", n_rows_read: int) -> None:
+    y = examples.y
+    message = f'"{y.name}" has only one class, "{y[0]}", so there is nothing to learn.'
+    if len(y) < n_rows_read:
+        message += ' If a blank meant "no", write that in those rows and run this again.'
+    warn(message)
 
 
 def _best(
@@ -159,7 +174,7 @@ def _best(
     """Test the learners, and choose by profit, or else by AUC if rows are to be ranked."""
     options = options | {"positive": positive, "sample_weight": examples.weights}
     found = ob.evaluate(candidates, examples.X, examples.y, **options)
-    profits = {name: one.profit(**vars(terms)) for name, one in found.items()} if terms else {}
+    profits = {name: one.campaign(terms) for name, one in found.items()} if terms else {}
     names, measure = list(found), "accuracy" if examples.classify else "RMSE"
     if profits:
         names, measure = sorted(found, key=lambda name: -profits[name].profit), "profit"

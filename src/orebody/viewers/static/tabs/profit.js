@@ -11,13 +11,13 @@ const MODEL = { label: "Likeliest first", colour: ACCENT };
 const RANDOM = { label: "In random order", colour: NEUTRAL, dashed: true };
 const whole = d3.format(",.0f");
 
-export function drawProfit(panel, { evaluation: { rankings, terms } }) {
+export function drawProfit(panel, { evaluation: { rankings, terms, population } }) {
   const all = rankings[0].steps.at(-1);
   // At this gain, contacting everybody about breaks even, so the curve shows what ranking adds.
   const start = terms ?? { gain: Math.max(Math.round(all.rows / all.hits), 2), cost: 1 };
   const field = (label, value) => amount(label, { value, onChange: update });
   const fields = {
-    population: field("Population", start.population ?? all.rows),
+    population: field("Population", start.population ?? population),
     fixedCost: field("Fixed cost", start.fixed_cost ?? 0),
     cost: field("Cost per contact", start.cost),
     gain: field("Gain per response", start.gain),
