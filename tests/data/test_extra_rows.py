@@ -34,6 +34,8 @@ def test_totals_and_notes_are_left_out(tmp_path, rows):
     "rows",
     [
         "1,tea,1\n2,jam,1\n3,Colgate Total,2\n4,egg,1\n",
+        "1,tea,1\n2,jam,1\n3,Colgate Total,2\n",
+        "1,Esso,4\n2,Shell,5\n3,Total,7\n",
         "1,tea,1\n1,Total,1\n2,egg,2\n2,Total,2\n",
         "1,Total,\n2,Total,\n3,Total,\n",
         "1,Esso,4\n2,Total,\n3,Shell,5\n4,Total,6\n",

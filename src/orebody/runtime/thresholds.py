@@ -101,9 +101,11 @@ def mine_for_review(
         try:
             best = mine(count, min(limit, TOO_MANY_TO_REVIEW))
         except TooManyResults:
-            if best is None or len(best) == 0:
-                best = mine(count, limit)
-            break
+            if best is not None and len(best) > 0:
+                break
+            if limit <= TOO_MANY_TO_REVIEW:
+                raise
+            return mine(count, limit)
         if n_telling(best) >= ENOUGH_TO_REVIEW:
             break
     assert best is not None

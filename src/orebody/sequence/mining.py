@@ -148,7 +148,8 @@ def sequential_rules(
         search = Search(sequences, limits, algorithm, pool)
         solid_count = min(_SOLID_COUNT, len(sequences) // 20)
         for confidence in confidences:
-            draft = threshold.apply(partial(_rules, search, confidence, min_lift), len(sequences))
+            mine = partial(_rules, search, confidence, min_lift, threshold.is_open)
+            draft = threshold.apply(mine, len(sequences))
             if np.count_nonzero(draft.counts >= solid_count) >= FEW_RULES:
                 break
         origin = _origin(search, limits, draft, min_confidence=confidence, min_lift=min_lift)
@@ -181,8 +182,11 @@ def _patterns(search: Search, kind: str, bounds: Bounds) -> Draft:
     return Draft(bounds, counts, int(np.count_nonzero(n_elements > 1)), table)
 
 
-def _rules(search: Search, min_confidence: float, min_lift: float | None, bounds: Bounds) -> Draft:
-    nodes = search.frequent(bounds.min_count, bounds.max_size, bounds.search_limit)
+def _rules(
+    search: Search, min_confidence: float, min_lift: float | None, is_trial: bool, bounds: Bounds
+) -> Draft:
+    frequent = search.frequent_kept if is_trial else search.frequent
+    nodes = frequent(bounds.min_count, bounds.max_size, bounds.search_limit)
     shapes = shapes_of(nodes)
     chosen = confident(nodes, shapes, min_confidence)
     counts = nodes["count"][chosen]

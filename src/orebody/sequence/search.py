@@ -48,6 +48,7 @@ class Search(Generic[Data]):
         check_choice("algorithm", algorithm, ALGORITHMS)
         self.sequences, self.pool, self._algorithm = sequences, pool, ALGORITHMS[algorithm]
         self.limits = limits.in_ticks(sequences.clock)
+        self._kept: dict[tuple[int, int | None], Array] = {}
         if isinstance(sequences, Source):
             self.item_counts = sequences.item_counts
         else:
@@ -73,6 +74,15 @@ class Search(Generic[Data]):
             nodes = (prefixspan if only_closed else self._algorithm)(job, Budget(limit), self.pool)
         own_keys = np.column_stack([2 * codes, 2 * codes | JOINS]).ravel()
         nodes["key"][1:] = own_keys.take(nodes["key"][1:])
+        return nodes
+
+    def frequent_kept(self, min_count: int, max_size: int | None, limit: int) -> Array:
+        """The same tree, kept for trials that come back to its count with other bounds."""
+        for bound in (max_size, None):
+            nodes = self._kept.get((min_count, bound))
+            if nodes is not None and nodes["size"].max() <= (max_size or np.inf):
+                return nodes
+        nodes = self._kept[min_count, max_size] = self.frequent(min_count, max_size, limit)
         return nodes
 
     def closed_candidates(

@@ -166,8 +166,9 @@ def _totals(frame: pl.DataFrame) -> Mask:
         if not gaps[~labelled].any():
             gapped |= gaps
     # A product such as "Colgate Total" is labelled too, so narrower sets of rows are also tried.
-    sets = [last, gapped, *(rows for rows in (labelled, bare) if rows.sum() > 1)]
-    for numbers in chain.from_iterable(map(_as_numbers, frame)):
+    sets = [last & bare, gapped, *(rows for rows in (labelled, bare) if rows.sum() > 1)]
+    # Numbers in the first column are keys, in which 3 follows 1 and 2.
+    for numbers in chain.from_iterable(map(_as_numbers, frame[:, 1:])):
         for rows in sets:
             summed |= rows & _adds_up(numbers.to_numpy(), rows)
     # Totals that are no sums, such as averages, need a plain label and a gap.
