@@ -10,7 +10,7 @@ import click
 
 import orebody
 from orebody.cli import commands
-from orebody.runtime.errors import DataWarning, InputError, notes, printable
+from orebody.runtime.errors import ColumnChoiceWarning, DataWarning, InputError, notes, printable
 
 
 class _BadInput(click.ClickException):
@@ -48,6 +48,7 @@ class _Commands(click.Group):
         notes.setLevel(logging.INFO)
         try:
             with warnings.catch_warnings(action="default", category=DataWarning):
+                warnings.simplefilter("ignore", ColumnChoiceWarning)
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except InputError as error:

@@ -1,7 +1,6 @@
 """Columns that name rows and do not describe them: keys, phone numbers, addresses."""
 
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 
 import polars as pl
@@ -11,7 +10,7 @@ from orebody.data.codes.distinct import is_text
 from orebody.data.frames import find_columns, listed, pick
 from orebody.data.reading.header import unnamed
 from orebody.data.table_columns import Column
-from orebody.runtime.errors import InputError, notes, warn
+from orebody.runtime.errors import ColumnChoiceWarning, InputError, notes, warn
 
 MOST_VALUES = 100
 LEAST_ROWS_A_VALUE = 5
@@ -37,14 +36,7 @@ _KEY_NAME = re.compile(
 
 
 def without_identifiers(frame: pl.DataFrame, keep: Iterable[str] = ()) -> pl.DataFrame:
-    """The frame less its identifier columns, which are named aloud. Those in `keep` stay.
-
-    This is for commands. Their user has now chosen the columns and their types, so for the rest of
-    the command `warn_of_useless_columns` is silent.
-    """
-    warnings.filterwarnings(
-        "ignore", "(?s)Column .* (holds numbers as text|looks like an identifier)"
-    )
+    """The frame less its identifier columns, which are named aloud. Those in `keep` stay."""
     kept = find_columns(frame.columns, keep)
     found = [values.name for values in frame if values.name not in kept and is_identifier(values)]
     if not found:
@@ -66,12 +58,14 @@ def warn_of_useless_columns(frame: pl.DataFrame, columns: Sequence[Column]) -> N
             warn(
                 f'Column "{column.name}" holds numbers as text, so each is a category of its own. '
                 "Convert it to numbers, or read the file with orebody.read_table. If they are "
-                "codes, give it a categorical type."
+                "codes, give it a categorical type.",
+                ColumnChoiceWarning,
             )
         elif is_identifier(values, len(column.levels)):
             warn(
                 f'Column "{column.name}" looks like an identifier: few rows share a value, so what '
-                "is learned from it will not hold for new rows. Drop it before fitting."
+                "is learned from it will not hold for new rows. Drop it before fitting.",
+                ColumnChoiceWarning,
             )
 
 
