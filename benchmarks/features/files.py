@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -113,6 +114,11 @@ def writing(suffix: str) -> Callable:
     return lambda data: partial(write_table, data.frame, f"out{suffix}")
 
 
+def on_a_tenth(prepare: Callable) -> Callable:
+    """Workbooks are slow, so they get a tenth of the rows."""
+    return lambda data: prepare(SimpleNamespace(frame=data.frame[: max(len(data.frame) // 10, 40)]))
+
+
 def fitting(convert: Callable) -> Callable:
     return lambda data: partial(Table.fit, convert(data.frame))
 
@@ -179,7 +185,7 @@ OF_COLUMNS = {
     "read_table, American": reading(**AMERICAN, quote_style="always"),
     "read_table, gzip": reading(".csv.gz", compression="gzip", compression_level=1),
     "read_table, Parquet": reading(".parquet"),
-    "read_table, xlsx": reading(".xlsx"),
+    "read_table, xlsx, a tenth": on_a_tenth(reading(".xlsx")),
     "Baskets, attributes": lambda data: partial(ob.Baskets.from_attributes, data.frame),
     "Table.fit, Polars": fitting(pl.DataFrame),
     "Table.fit, pandas": fitting(pl.DataFrame.to_pandas),
@@ -187,7 +193,8 @@ OF_COLUMNS = {
     "Table.encode, Polars": encoding(pl.DataFrame),
     "Table.encode, pandas": encoding(pl.DataFrame.to_pandas),
     "Table.encode, NumPy": encoding(numbers),
-    **{f"write {suffix}": writing(suffix) for suffix in (".csv", ".parquet", ".json", ".xlsx")},
+    **{f"write {suffix}": writing(suffix) for suffix in (".csv", ".parquet", ".json")},
+    "write .xlsx, a tenth": on_a_tenth(writing(".xlsx")),
     "orebody predict": predicting,
 }
 
