@@ -16,7 +16,7 @@ FILES_AND_COUNTS = [
 ]
 
 
-def workloads(target: float, **options) -> list[Workload]:
+def workloads(target: float, cases: list = FILES_AND_COUNTS, **options) -> list[Workload]:
     return [
         Workload(
             f"{name} at {count}",
@@ -29,7 +29,7 @@ def workloads(target: float, **options) -> list[Workload]:
             },
             target,
         )
-        for name, count in FILES_AND_COUNTS
+        for name, count in cases
     ]
 
 

@@ -45,7 +45,7 @@ def mixed(n_rows, _data):
     numbers, y = make_classification(n_rows, 12, n_informative=8, flip_y=0.05, random_state=0)
     numbers[:, ::3][np.random.default_rng(0).random((n_rows, 4)) < 0.05] = np.nan
     frame = pl.DataFrame(numbers, nan_to_null=True).fill_nan(None)
-    return frame.with_columns(pl.nth(range(6)).floor().cast(pl.String)), y
+    return frame.with_columns(("v" + pl.nth(range(6)).floor().cast(pl.String)).name.keep()), y
 
 
 def as_numbers(X, y):
