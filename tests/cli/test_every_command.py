@@ -55,6 +55,9 @@ def results(orebody, folder, form, orders, customers):
         assert "Warning" not in result.stderr
         found[number, command[0]] = pl.read_parquet(output).rows()
     found["sql"] = orebody("sql", tree, "--dialect", "sqlite").stdout
+    for model in (rules, tree, segments, paths):
+        assert orebody("report", model).exit_code == 0
+        found["report", model.name] = model.with_suffix(".html").read_text(encoding="utf-8")
     return found
 
 

@@ -59,7 +59,7 @@ def test_text_counts_as_an_axis_for_each_value(numbers, k, n_levels):
     for name in ("shop", "town"):
         codes = np.append(random.integers(n_levels, size=len(numbers) - 3), [0, 1, 2]) + 100
         is_known = np.append(random.random(len(codes) - 3) < 0.8, [True] * 3)
-        text = pl.Series(name, codes.astype(str)).set(pl.Series(~is_known), None)
+        text = pl.Series(name, [f"v{code}" for code in codes]).set(pl.Series(~is_known), None)
         frame = frame.hstack([text])
         flags = (codes[:, None] == np.unique(codes[is_known])) / np.sqrt(2)
         axes.append(np.where(is_known[:, None], flags, flags[is_known].mean(axis=0)))
