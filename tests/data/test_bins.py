@@ -1,8 +1,11 @@
+from itertools import pairwise
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orebody.data.bins import bin_codes, bin_ranges, cut_points
+from orebody.data.bins import bin_codes, cut_points
+from orebody.data.conditions import Range
 from orebody.data.table_columns import Column
 
 cells = st.integers(0, 12).map(float) | st.sampled_from([np.nan, np.inf, -np.inf])
@@ -13,7 +16,8 @@ def test_each_value_is_in_the_range_that_its_code_names(values, n_bins):
     values = np.array(values)
     cuts = cut_points(values, n_bins)
     codes = bin_codes(values, cuts)
-    ranges = bin_ranges(Column("x", "number"), cuts)
+    column = Column("x", "number")
+    ranges = [Range(column, low, high) for low, high in pairwise([None, *cuts.tolist(), None])]
     assert len(ranges) <= n_bins
     assert (codes == len(ranges)).tolist() == np.isnan(values).tolist()
     for code, condition in enumerate(ranges):

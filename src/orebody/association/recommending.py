@@ -103,9 +103,8 @@ def hide_one_item(baskets: CodedSets, random: np.random.Generator) -> tuple[Code
     hidden_lines = baskets.offsets[:-1][tested] + random.integers(sizes[tested])
     shown = np.repeat(tested, sizes)
     shown[hidden_lines] = False
-    return CodedSets(offsets_of(sizes[tested] - 1), baskets.codes[shown]), baskets.codes[
-        hidden_lines
-    ]
+    shortened = CodedSets(offsets_of(sizes[tested] - 1), baskets.codes[shown])
+    return shortened, baskets.codes[hidden_lines]
 
 
 def hit_rates(

@@ -1,12 +1,7 @@
 """Cutting a column of numbers or times into ranges that hold like shares of the rows."""
 
-from itertools import pairwise
-
 import numpy as np
 from numpy.typing import NDArray
-
-from orebody.data.conditions import Range
-from orebody.data.table_columns import Column
 
 Floats = NDArray[np.float64]
 
@@ -41,12 +36,3 @@ def cut_points(values: Floats, n_bins: int, weights: Floats | None = None) -> Fl
 def bin_codes(values: Floats, cuts: Floats) -> NDArray[np.int32]:
     """The position of each value's range. A missing value gets `len(cuts) + 1`, after them all."""
     return np.searchsorted(np.append(cuts, np.inf), values).astype(np.int32)
-
-
-def bin_ranges(column: Column, cuts: Floats) -> list[Range]:
-    """The ranges that the cuts make, as conditions.
-
-    >>> [str(one) for one in bin_ranges(Column("age", "number"), np.array([30.0, 50.0]))]
-    ['age ≤ 30', '30 < age ≤ 50', 'age > 50']
-    """
-    return [Range(column, low, high) for low, high in pairwise([None, *cuts.tolist(), None])]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array, kernel
 from orebody.runtime.pool import Pool
 from orebody.sequence import backscan, projections, suffixes, wide_gaps
@@ -77,7 +78,7 @@ def _merged(shared: Array, growths: list[Growth], pool: Pool) -> Array:
         sizes[claimed] = np.diff(growth.subtree_begin[claimed], append=growth.n_nodes)
     nodes = np.empty(len(shared) + sizes.sum(), NODE)
     nodes[: len(shared)] = shared
-    begins = len(shared) + np.cumsum(sizes) - sizes
+    begins = len(shared) + offsets_of(sizes)[:-1]
     pool.map(lambda growth: _move_subtrees(growth, begins, sizes, nodes), growths)
     return nodes
 

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from orebody.data.cells.numbers import parse_numbers
-from orebody.data.cells.text import MISSING, any_cell, is_blank, tidy
+from orebody.data.cells.text import MISSING, any_cell, is_blank
 from orebody.data.codes.distinct import computed, is_text
 from orebody.data.frames import listed
 from orebody.data.reading.last_rows import (
@@ -17,6 +16,7 @@ from orebody.data.reading.last_rows import (
     LAST_ROWS,
     ROUNDING,
     TOTAL_WORDS,
+    as_numbers,
     summary_rows,
 )
 from orebody.runtime.errors import counted, notes, warn
@@ -130,7 +130,7 @@ def _starts_with_units(frame: pl.DataFrame) -> bool:
     below = frame.slice(1, _ROWS_BELOW_UNITS)
     return not re.search(r"\d", "".join(words.values())) and all(
         is_text(values := below.to_series(place))
-        and any(numbers.count() == values.count() > 0 for numbers in _as_numbers(values))
+        and any(numbers.count() == values.count() > 0 for numbers in as_numbers(values))
         for place in words
     )
 
@@ -168,7 +168,7 @@ def _totals(frame: pl.DataFrame) -> Mask:
     # A product such as "Colgate Total" is labelled too, so narrower sets of rows are also tried.
     sets = [last & bare, gapped, *(rows for rows in (labelled, bare) if rows.sum() > 1)]
     # Numbers in the first column are keys, in which 3 follows 1 and 2.
-    for numbers in chain.from_iterable(map(_as_numbers, frame[:, 1:])):
+    for numbers in chain.from_iterable(map(as_numbers, frame[:, 1:])):
         for rows in sets:
             summed |= rows & _adds_up(numbers.to_numpy(), rows)
     # Totals that are no sums, such as averages, need a plain label and a gap.
@@ -183,14 +183,6 @@ def _labelled(frame: pl.DataFrame, pattern: str) -> Mask:
     for values in filter(is_text, frame):
         found |= values.cast(pl.String).str.contains(pattern).fill_null(False).to_numpy()
     return found
-
-
-def _as_numbers(values: pl.Series) -> list[pl.Series]:
-    """The column as numbers under each decimal mark, with null for any other cell."""
-    if not is_text(values):
-        return [values.cast(pl.Float64)] if values.dtype.is_numeric() else []
-    cells = tidy(values.cast(pl.String))
-    return [parse_numbers(cells, mark).cast(pl.Float64) for mark in ".,"]
 
 
 def _adds_up(numbers: NDArray[np.float64], is_total: Mask) -> bool:

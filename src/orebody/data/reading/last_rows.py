@@ -71,6 +71,14 @@ def summary_rows(frame: pl.DataFrame) -> Summaries:
     return found
 
 
+def as_numbers(values: pl.Series) -> list[pl.Series]:
+    """The column as numbers under each decimal mark, with null for any other cell."""
+    if not is_text(values):
+        return [values.cast(pl.Float64)] if values.dtype.is_numeric() else []
+    cells = tidy(values.cast(pl.String))
+    return [parse_numbers(cells, mark).cast(pl.Float64) for mark in ".,"]
+
+
 def _may_end_in_summary(columns: list[pl.Series], last: Numbers) -> bool:
     """From the last rows alone, since adding up whole columns would slow all other files down."""
     labels = _cells([values.tail(LAST_ROWS) for values in columns])
@@ -122,6 +130,5 @@ def _cells(columns: list[pl.Series]) -> pl.Series:
 
 
 def _numbers(columns: list[pl.Series]) -> Numbers:
-    cells = tidy(_cells(columns))
-    numbers = np.array([parse_numbers(cells, mark).cast(pl.Float64).to_numpy() for mark in ".,"])
+    numbers = np.array([reading.to_numpy() for reading in as_numbers(_cells(columns))])
     return np.where(np.isfinite(numbers), numbers, np.nan).reshape(2, len(columns), -1)

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from orebody.data.bins import bin_codes, cut_points
+from orebody.runtime.arrays import offsets_of
 from orebody.runtime.compiling import Array
 from orebody.runtime.pool import Pool
 from orebody.trees.training import Training
@@ -48,7 +49,7 @@ class Slots:
             len(column.levels) if column.is_categorical else len(ends) + 1
             for column, ends in zip(columns, cuts, strict=True)
         ]
-        starts = np.append(0, np.cumsum(np.add(sizes, 1)))
+        starts = offsets_of(np.add(sizes, 1))
         cells = np.empty(matrix.shape, np.uint32)
 
         def fill(first_row: int) -> None:
